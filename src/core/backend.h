@@ -1,0 +1,76 @@
+// What the runtime asks of the hardware that stands in for an NPU. It names no operator.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "core/settings.h"
+#include "core/task.h"
+
+namespace foothill {
+
+// No value means no limit.
+using Deadline = std::optional<Clock::time_point>;
+
+// Past this many waiting tasks, a producer has to wait for its stream.
+inline constexpr size_t kMaxQueueDepth = 32768;
+
+// The runtime's side of a queue. Both are called by whichever thread runs the tasks.
+class QueueObserver {
+ public:
+  virtual ~QueueObserver() = default;
+
+  // A halted queue skips everything but stamps and bookkeeping.
+  [[nodiscard]] virtual bool halted() const = 0;
+  virtual void task_failed(const Task& task, Ticket ticket, const Error& error) = 0;
+};
+
+// Runs tasks asynchronously and strictly in order, and finishes them even if every owner lets go.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // Waits for room if the queue is full; bookkeeping never does.
+  virtual Ticket submit(TaskPtr task) = 0;
+  [[nodiscard]] virtual Ticket last_ticket() const = 0;
+  [[nodiscard]] virtual bool reached(Ticket ticket) const = 0;
+  // False if the deadline came first. Throws if called from a callback that a queue waits for.
+  virtual bool wait(Ticket ticket, Deadline deadline) = 0;
+  // Like reached, from a client who cares: work that was being put off starts now.
+  virtual bool poll(Ticket ticket) = 0;
+};
+
+// Memory that is given back when the last owner lets go.
+using Block = std::shared_ptr<std::byte>;
+
+class Backend {
+ public:
+  struct Property {
+    std::string name;
+    std::string value;
+  };
+
+  virtual ~Backend() = default;
+
+  // For people: what the work runs on.
+  [[nodiscard]] virtual std::vector<Property> describe() const = 0;
+
+  // Both give an address aligned to 512 bytes, or null if the memory cannot be had.
+  virtual Block allocate_device(int device, size_t size) = 0;
+  virtual Block allocate_pinned(size_t size) = 0;
+
+  // At once, without regard to any queue.
+  virtual void copy(const CopyTask& task) = 0;
+  virtual void fill(const FillTask& task) = 0;
+
+  virtual std::shared_ptr<Queue> create_queue(int device,
+                                              std::shared_ptr<QueueObserver> observer) = 0;
+};
+
+// The back end that the settings ask for. Throws if this machine cannot provide it.
+std::unique_ptr<Backend> make_backend(const Settings& settings);
+
+}  // namespace foothill

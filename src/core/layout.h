@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "core/view.h"
+
+namespace foothill {
+
+// The output, which is operand 0, and up to three inputs.
+inline constexpr int kMaxOperands = 4;
+
+// The index space of a pointwise task, reduced to as few axes as its operands allow.
+struct Layout {
+  // The first view is the output and the others broadcast to it. It must not be empty.
+  void assign(std::span<const View* const> views);
+
+  int rank = 0;  // At least 1.
+  int operand_count = 0;
+  Dims extents;                            // Innermost first.
+  std::array<Dims, kMaxOperands> strides;  // In bytes; 0 along a broadcast axis.
+  // Several indices write one element. The axes then keep their row-major order, and running
+  // them serially makes the last index win.
+  bool output_overlaps_itself = false;
+
+  void swap_axes(int a, int b) {
+    std::swap(extents[a], extents[b]);
+    for (int operand = 0; operand < operand_count; ++operand) {
+      std::swap(strides[operand][a], strides[operand][b]);
+    }
+  }
+};
+
+}  // namespace foothill

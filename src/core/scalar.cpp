@@ -1,0 +1,43 @@
+#include "core/scalar.h"
+
+#include <utility>
+
+#include "core/promotion.h"
+
+namespace foothill {
+namespace {
+
+using Conversion = void (*)(const Scalar& from, std::byte* to);
+
+template <DType kFrom, DType kTo>
+constexpr Conversion conversion() {
+  if constexpr (can_cast(kFrom, kTo) || category_of(kFrom) == Category::integer) {
+    return [](const Scalar& from, std::byte* to) {
+      const auto value = cast<Element<kTo>>(from.get<Element<kFrom>>());
+      std::memcpy(to, &value, sizeof value);
+    };
+  } else {
+    return nullptr;
+  }
+}
+
+constexpr auto kConversions = []<size_t... kPair>(std::index_sequence<kPair...>) {
+  return std::array{conversion<dtype_at(kPair / kDTypeCount), dtype_at(kPair % kDTypeCount)>()...};
+}(std::make_index_sequence<kDTypeCount * kDTypeCount>{});
+
+}  // namespace
+
+Scalar::Scalar(const void* value, int32_t acl_dtype)
+    : acl_dtype_(acl_dtype), dtype_(dtype_from_acl(acl_dtype)) {
+  std::memcpy(bytes_.data(), value, acl_dtype_size(acl_dtype));
+}
+
+Scalar Scalar::to(DType type) const {
+  Scalar result;
+  result.acl_dtype_ = info(type).acl;
+  result.dtype_ = type;
+  kConversions[(index_of(dtype_) * kDTypeCount) + index_of(type)](*this, result.bytes_.data());
+  return result;
+}
+
+}  // namespace foothill

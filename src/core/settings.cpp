@@ -1,0 +1,105 @@
+#include "core/settings.h"
+
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "core/error.h"
+#include "core/host.h"
+#include "core/text.h"
+#include "core/view.h"
+
+namespace foothill {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+[[noreturn]] void refuse(const char* variable, std::string_view allowed) {
+  fail(ACL_ERROR_INVALID_PARAM, "{} is \"{}\", but must be {}.", variable, environment(variable),
+       allowed);
+}
+
+int read_integer(const char* variable, int low, int high, int fallback) {
+  const std::string_view text = environment(variable);
+  if (text.empty()) return fallback;
+  const std::optional<int> value = parse_integer(text, low, high);
+  if (!value) refuse(variable, fmt::format("a whole number from {} to {}", low, high));
+  return *value;
+}
+
+const Chip& read_chip() {
+  constexpr const char* kVariable = "FOOTHILL_SOC";
+  const std::string_view text = environment(kVariable);
+  if (text.empty()) return default_chip();
+  std::vector<std::string_view> names;
+  for (const Chip& chip : all_chips()) {
+    const std::string_view name = chip.name;
+    // npu-smi prints the name without its prefix.
+    const std::string_view model = name.substr(std::string_view("Ascend").size());
+    if (equal_ignoring_case(text, name) || equal_ignoring_case(text, model)) return chip;
+    names.push_back(name);
+  }
+  refuse(kVariable, fmt::format("one of {}", fmt::join(names, ", ")));
+}
+
+// Bytes in a unit such as "G", "gb" or "GiB"; 0 if it is none.
+double unit_bytes(std::string_view unit) {
+  double bytes = 1;
+  for (const std::string_view prefix : {"", "K", "M", "G", "T"}) {
+    for (const std::string_view suffix : {"", "B", "iB"}) {
+      if (prefix.empty() && suffix == "iB") continue;
+      if (equal_ignoring_case(unit, fmt::format("{}{}", prefix, suffix))) return bytes;
+    }
+    bytes *= 1024;
+  }
+  return 0;
+}
+
+int64_t read_memory(int64_t fallback) {
+  constexpr const char* kVariable = "FOOTHILL_MEMORY";
+  const std::string_view text = environment(kVariable);
+  if (text.empty()) return fallback;
+  double number = 0;
+  const char* end = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed).ptr;
+  const double bytes = number * unit_bytes(trim({end, text.end()}));
+  if (std::isnan(bytes) || bytes < 1024 || bytes > kMaxViewBytes) {
+    refuse(kVariable, "a size from 1K to 256T, such as 512M, 8G or 1.5GiB (units: K, M, G, T)");
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+// As on Ascend, the list ends silently at the first entry that is not a larger, existing id.
+std::vector<int> read_visible_devices(int installed) {
+  std::vector<int> devices;
+  if (std::getenv("ASCEND_RT_VISIBLE_DEVICES") == nullptr) {
+    devices.resize(installed);
+    std::iota(devices.begin(), devices.end(), 0);
+    return devices;
+  }
+  const std::string_view text = environment("ASCEND_RT_VISIBLE_DEVICES");
+  for (const char* next = text.begin(); next != text.end(); ++next) {
+    int id = -1;
+    next = std::from_chars(next, text.end(), id).ptr;
+    if (id <= (devices.empty() ? -1 : devices.back()) || id >= installed) break;
+    devices.push_back(id);
+    if (next == text.end() || *next != ',') break;
+  }
+  return devices;
+}
+
+}  // namespace
+
+Settings Settings::from_environment() {
+  const int installed = read_integer("FOOTHILL_DEVICE_COUNT", 1, kMaxDevices, 1);
+  return {
+      .chip = &read_chip(),
+      .visible_devices = read_visible_devices(installed),
+      .threads = read_integer("FOOTHILL_THREADS", 1, kMaxThreads, host::cpu_count()),
+      .device_memory = read_memory(host::memory_bytes() / installed),
+      .instruction_set = std::string(environment("FOOTHILL_ISA")),
+      .launch_blocking = read_integer("ASCEND_LAUNCH_BLOCKING", 0, 1, 0) == 1,
+  };
+}
+
+}  // namespace foothill

@@ -1,0 +1,124 @@
+// A task is one unit of work on a stream. It is self-contained: it refers to no descriptor and
+// no executor, so both may die while it waits.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "core/layout.h"
+#include "core/overlap.h"
+#include "core/scalar.h"
+
+namespace foothill {
+
+class Operator;
+class Queue;
+
+using Clock = std::chrono::steady_clock;
+
+// A queue numbers its tasks from 1.
+using Ticket = uint64_t;
+
+// A point in a queue: reached once the task with this ticket is done.
+struct Marker {
+  std::shared_ptr<Queue> queue;
+  Ticket ticket = 0;
+};
+
+struct Operand {
+  std::byte* data;  // The tensorData of the descriptor, which an executor can replace.
+  int64_t offset;   // In bytes.
+  DType dtype;
+  uint8_t parameter;  // Its place among the operator's parameters.
+
+  [[nodiscard]] std::byte* first_element() const { return data + offset; }
+};
+
+// The arguments that a formula takes after its tensors, in the working type.
+inline constexpr int kMaxScalars = 4;
+using Scalars = std::array<Scalar, kMaxScalars>;
+
+// operands[0] = formula(operands[1], ..., scalars...) at every index of the layout.
+struct PointwiseTask {
+  PointwiseTask();
+
+  uint32_t formula = 0;          // Back ends find their kernels under this number.
+  DType promoted = DType::none;  // What the inputs are converted to.
+  DType result = DType::none;    // What the formula's value is rounded to, before the output cast.
+  int64_t count = 0;             // Of output elements. If 0, the layout is unset.
+  Layout layout;
+  std::array<Operand, kMaxOperands> operands;
+  Scalars scalars;
+
+  [[nodiscard]] Footprint footprint(int operand) const {
+    return {reinterpret_cast<uintptr_t>(operands[operand].first_element()),
+            size_of(operands[operand].dtype), layout.rank, layout.extents, layout.strides[operand]};
+  }
+
+  // Whether writing the output could change an element of this input before it is read.
+  [[nodiscard]] bool clobbers(int input) const;
+};
+
+// `rows` runs of `width` bytes. Source and destination may overlap if there is one row.
+struct CopyTask {
+  std::byte* destination;
+  const std::byte* source;
+  size_t width;
+  size_t rows = 1;
+  size_t destination_pitch = 0;
+  size_t source_pitch = 0;
+};
+
+struct FillTask {
+  std::byte* destination;
+  size_t size;
+  uint8_t value;
+};
+
+// Notes the time at which the queue got here.
+struct StampTask {
+  std::shared_ptr<Clock::time_point> time;
+};
+
+// Holds the queue until another has reached a marker.
+struct WaitTask {
+  Marker marker;
+};
+
+// Client code. It runs on a thread of the runtime and may block for any length of time.
+struct CallbackTask {
+  std::function<void()> call;
+};
+
+// A short step of the runtime's own. It runs on any thread, even in a halted queue.
+struct BookkeepingTask {
+  std::function<void()> call;
+};
+
+struct Task {
+  template <class Work, class... Args>
+  explicit Task(std::in_place_type_t<Work> kind, Args&&... arguments)
+      : work(kind, std::forward<Args>(arguments)...) {}
+
+  // The tensors of an operator's task, and whether it has no element to compute.
+  [[nodiscard]] std::span<Operand> operands();
+  [[nodiscard]] bool is_empty() const;
+
+  std::variant<PointwiseTask, CopyTask, FillTask, StampTask, WaitTask, CallbackTask,
+               BookkeepingTask>
+      work;
+  const Operator* op = nullptr;  // Null for the runtime's own tasks.
+  uint32_t submitter = 0;        // The id of the thread that queued it.
+};
+
+using TaskPtr = std::unique_ptr<Task>;
+
+template <class Work>
+TaskPtr make_task(Work work) {
+  return std::make_unique<Task>(std::in_place_type<Work>, std::move(work));
+}
+
+}  // namespace foothill

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "core/dtype.h"
+
+namespace foothill {
+
+inline constexpr int kMaxRank = 8;
+using Dims = std::array<int64_t, kMaxRank>;
+
+// No address space is larger, and sums of such sizes stay far from overflow.
+inline constexpr int64_t kMaxViewBytes = int64_t{1} << 48;
+
+// A tensor as operators see it. It may be one that they refuse: see check_tensor.
+struct View {
+  // Extents, strides and offset must not be negative.
+  static View make(std::span<const int64_t> shape, std::span<const int64_t> strides, int64_t offset,
+                   int32_t acl_dtype, int32_t format, void* data);
+
+  Dims shape;    // Outermost first. Only the first kMaxRank are kept.
+  Dims strides;  // In elements.
+  int64_t offset;
+  int64_t count;  // Of elements.
+  std::byte* data;
+  int32_t acl_dtype;
+  int32_t format;
+  int rank;
+  DType dtype;
+  bool oversized;  // Its elements, or the range that they lie in, exceed kMaxViewBytes.
+};
+
+// Such as "[2, 3]".
+std::string format_dims(std::span<const int64_t> dims);
+inline std::string format_dims(const Dims& dims, int rank) {
+  return format_dims(std::span(dims).first(static_cast<size_t>(rank)));
+}
+
+// Multiplies non-negative numbers, and gives INT64_MAX in place of an overflow.
+inline int64_t saturating_multiply(int64_t a, int64_t b) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t multiple) {
+  return divide_up(a, multiple) * multiple;
+}
+
+}  // namespace foothill
