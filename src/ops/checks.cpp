@@ -1,0 +1,131 @@
+#include "ops/checks.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "core/promotion.h"
+
+namespace foothill::ops {
+namespace {
+
+constexpr int kInvalid = ACLNN_ERR_PARAM_INVALID;
+
+[[noreturn]] void refuse_dtype(const Parameter& parameter, int32_t acl_dtype, const Chip& chip) {
+  std::string list;
+  chip.family.supported(parameter.dtypes).for_each([&](DType type) {
+    list += name_of(type) + ',';
+  });
+  const std::string hint =
+      parameter.dtypes.contains(dtype_from_acl(acl_dtype))
+          ? fmt::format(" {} lacks this dtype; FOOTHILL_SOC selects the chip.", chip.name)
+          : "";
+  // The first sentence has the form of Ascend's own, which people search for.
+  fail(kInvalid, "{} not implemented for {}, should be in dtype support list [{}].{}",
+       parameter.name, acl_dtype_name(acl_dtype), list, hint);
+}
+
+// These only label a tensor whose strides give its layout. The others name a tiled layout.
+bool is_plain(int32_t format) {
+  constexpr std::array kPlain{ACL_FORMAT_ND, ACL_FORMAT_NCL,  ACL_FORMAT_NCHW,  ACL_FORMAT_NCDHW,
+                              ACL_FORMAT_NC, ACL_FORMAT_NHWC, ACL_FORMAT_NDHWC, ACL_FORMAT_HWCN};
+  return std::ranges::find(kPlain, format) != kPlain.end();
+}
+
+void check_not_expanded(const Parameter& parameter, const View& view) {
+  for (int axis = 0; axis < view.rank; ++axis) {
+    if (view.strides[axis] == 0 && view.shape[axis] > 1 && view.count != 0) {
+      fail(kInvalid,
+           "{} has shape {} and strides {}, but an output may have stride 0 only on an extent "
+           "of 1.",
+           parameter.name, format_dims(view.shape, view.rank),
+           format_dims(view.strides, view.rank));
+    }
+  }
+}
+
+std::string describe_inputs(std::span<const Parameter* const> parameters,
+                            std::span<const View* const> views) {
+  std::vector<std::string> inputs;
+  for (size_t i = 1; i < views.size(); ++i) {
+    inputs.push_back(
+        fmt::format("{} {}", parameters[i]->name, format_dims(views[i]->shape, views[i]->rank)));
+  }
+  return fmt::to_string(fmt::join(inputs, " and "));
+}
+
+}  // namespace
+
+void check_tensor(const Parameter& parameter, const View& view, const Chip& chip) {
+  if (!chip.family.supported(parameter.dtypes).contains(view.dtype)) {
+    refuse_dtype(parameter, view.acl_dtype, chip);
+  }
+  if (!is_plain(view.format)) {
+    fail(kInvalid,
+         "{} has format {}, but must have ACL_FORMAT_ND or a label that stands for it (NC, NCL, "
+         "NCHW, NHWC, HWCN, NCDHW, NDHWC).",
+         parameter.name, view.format);
+  }
+  if (view.rank > kMaxRank) {
+    fail(kInvalid, "{} has rank {}, but at most {} dimensions are allowed.", parameter.name,
+         view.rank, kMaxRank);
+  }
+  if (view.oversized) {
+    fail(kInvalid,
+         "{} has shape {}, strides {} and offset {}, so its size overflows the limit of 2^48 "
+         "bytes.",
+         parameter.name, format_dims(view.shape, view.rank), format_dims(view.strides, view.rank),
+         view.offset);
+  }
+  if (view.count != 0) check_alignment(parameter, view.dtype, view.data);
+  if (parameter.is_written()) check_not_expanded(parameter, view);
+}
+
+void check_scalar(const Parameter& parameter, const Scalar& scalar, const Chip& chip) {
+  if (!chip.family.supported(parameter.dtypes).contains(scalar.dtype())) {
+    refuse_dtype(parameter, scalar.acl_dtype(), chip);
+  }
+}
+
+void check_output_cast(DType result, const Parameter& parameter, const View& output) {
+  // torch_npu's tests match the words from "can't" to "type".
+  if (!can_cast(result, output.dtype)) {
+    fail(kInvalid,
+         "result type {} can't be cast to the desired output type {} of {}. A cast may only keep "
+         "or raise the category: bool, integer, floating, complex.",
+         name_of(result), name_of(output.dtype), parameter.name);
+  }
+}
+
+void check_broadcast(std::span<const Parameter* const> parameters,
+                     std::span<const View* const> views) {
+  int rank = 0;
+  for (const View* input : views.subspan(1)) rank = std::max(rank, input->rank);
+  const View& out = *views[0];
+  bool fits_output = rank == out.rank;
+  Dims shape;
+  for (int axis = 0; axis < rank; ++axis) {
+    shape[axis] = 1;
+    for (const View* input : views.subspan(1)) {
+      const int own_axis = axis - (rank - input->rank);
+      const int64_t extent = own_axis < 0 ? 1 : input->shape[own_axis];
+      if (extent == 1) continue;
+      if (shape[axis] != 1 && shape[axis] != extent) {
+        fail(kInvalid,
+             "the shapes of {} cannot broadcast. Counted from the right, extents must be equal "
+             "or 1.",
+             describe_inputs(parameters, views));
+      }
+      shape[axis] = extent;
+    }
+    fits_output = fits_output && out.shape[axis] == shape[axis];
+  }
+  if (!fits_output) {
+    fail(kInvalid, "{} has shape {}, but must have {}, the broadcast shape of {}.",
+         parameters[0]->name, format_dims(out.shape, out.rank), format_dims(shape, rank),
+         describe_inputs(parameters, views));
+  }
+}
+
+}  // namespace foothill::ops
