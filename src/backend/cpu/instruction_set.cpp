@@ -1,0 +1,66 @@
+#include "backend/cpu/instruction_set.h"
+
+#include <fmt/ranges.h>
+#include <hwy/targets.h>
+
+#include <map>
+
+#include "core/error.h"
+#include "core/lifetime.h"
+#include "core/text.h"
+
+namespace foothill::cpu {
+namespace {
+
+struct Registry {
+  std::map<int64_t, InstructionSet> by_target;  // Highway numbers better targets lower.
+};
+
+std::string_view target_name(int64_t target) {
+  if (target == HWY_AVX3) return "avx512";
+  return target == HWY_AVX2 ? "avx2" : "baseline";
+}
+
+InstructionSet& entry(int64_t target) {
+  InstructionSet& set = immortal<Registry>().by_target[target];
+  set.name = target_name(target);
+  set.highway_target = target;
+  return set;
+}
+
+}  // namespace
+
+bool register_movers(int64_t highway_target, const Movers& movers) {
+  entry(highway_target).movers = &movers;
+  return true;
+}
+
+bool register_kernels(int64_t highway_target, uint32_t formula, const KernelTable& kernels) {
+  auto& tables = entry(highway_target).kernels;
+  tables.resize(std::max<size_t>(tables.size(), formula + 1));
+  tables[formula] = &kernels;
+  return true;
+}
+
+std::vector<const InstructionSet*> available_instruction_sets() {
+  // Highway's library may have been built with another baseline than ours, and then omits it.
+  static const int64_t supported = hwy::SupportedTargets() | HWY_STATIC_TARGET;
+  std::vector<const InstructionSet*> sets;
+  for (const auto& [target, set] : immortal<Registry>().by_target) {
+    if ((supported & target) != 0) sets.push_back(&set);
+  }
+  return sets;
+}
+
+const InstructionSet& choose_instruction_set(std::string_view name) {
+  const bool automatic = name.empty() || equal_ignoring_case(name, "auto");
+  std::vector<std::string_view> names{"auto"};
+  for (const InstructionSet* set : available_instruction_sets()) {
+    if (automatic || equal_ignoring_case(name, set->name)) return *set;
+    names.push_back(set->name);
+  }
+  fail(ACL_ERROR_INVALID_PARAM, "FOOTHILL_ISA is \"{}\", but on this processor must be one of {}.",
+       name, fmt::to_string(fmt::join(names, ", ")));
+}
+
+}  // namespace foothill::cpu

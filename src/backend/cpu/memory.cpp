@@ -1,0 +1,70 @@
+#include "backend/cpu/memory.h"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "backend/cpu/parallel.h"
+
+namespace foothill::cpu {
+namespace {
+
+constexpr int64_t kAlignment = 512;
+constexpr int64_t kHugePage = 2 << 20;
+
+// Huge pages save most TLB misses and page faults of a large tensor.
+Block map_huge_pages(int64_t size) {
+  const int64_t length = size + kHugePage;  // Room to align the start.
+  void* mapping = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const auto address = reinterpret_cast<int64_t>(mapping);
+  std::byte* start = static_cast<std::byte*>(mapping) + (round_up(address, kHugePage) - address);
+  madvise(start, size, MADV_HUGEPAGE);  // Only a hint, so a refusal is no error.
+  return {start, [mapping, length](std::byte*) { munmap(mapping, length); }};
+}
+
+// Calls body(offset, length) for ranges that cover `size` bytes.
+template <class Body>
+void split_bytes(size_t size, int threads, const Body& body) {
+  const auto bytes = static_cast<int64_t>(size);
+  constexpr int64_t kPage = 4096;
+  parallel_for(threads, useful_threads(bytes, threads), divide_up(bytes, kPage),
+               [&](int /*part*/, int64_t begin, int64_t end) {
+                 body(begin * kPage, std::min(end * kPage, bytes) - (begin * kPage));
+               });
+}
+
+}  // namespace
+
+Block allocate(size_t size) {
+  if (size > kMaxViewBytes) return nullptr;
+  const int64_t rounded = round_up(static_cast<int64_t>(size), kAlignment);
+  if (rounded >= kHugePage) return map_huge_pages(rounded);
+  auto* data = static_cast<std::byte*>(std::aligned_alloc(kAlignment, rounded));
+  return data == nullptr ? nullptr : Block(data, std::free);
+}
+
+void copy(const CopyTask& task, int threads) {
+  if (task.rows == 1) {
+    const auto distance = std::abs(reinterpret_cast<int64_t>(task.destination) -
+                                   reinterpret_cast<int64_t>(task.source));
+    const bool overlapping = static_cast<size_t>(distance) < task.width;
+    split_bytes(task.width, overlapping ? 1 : threads, [&](int64_t offset, int64_t length) {
+      std::memmove(task.destination + offset, task.source + offset, length);
+    });
+    return;
+  }
+  for (size_t row = 0; row < task.rows; ++row) {
+    std::memmove(task.destination + (row * task.destination_pitch),
+                 task.source + (row * task.source_pitch), task.width);
+  }
+}
+
+void fill(const FillTask& task, int threads) {
+  split_bytes(task.size, threads, [&](int64_t offset, int64_t length) {
+    std::memset(task.destination + offset, task.value, length);
+  });
+}
+
+}  // namespace foothill::cpu

@@ -1,0 +1,27 @@
+// Compiles the conversions and strided copies for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/movers.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/cache_control.h>
+
+#include "backend/cpu/simd/convert-inl.h"
+#include "backend/cpu/simd/plane-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foothill::cpu::HWY_NAMESPACE {
+namespace {
+
+void flush_bypassed_stores() { hwy::FlushStream(); }
+
+constexpr Movers kMovers{
+    .convert = all_converters(std::make_index_sequence<kDTypeCount>{}),
+    .copy_plane = {copy_plane<1>, copy_plane<2>, copy_plane<4>, copy_plane<8>, copy_plane<16>},
+    .flush_bypassed_stores = flush_bypassed_stores,
+};
+
+[[maybe_unused]] const bool kRegistered = register_movers(HWY_TARGET, kMovers);
+
+}  // namespace
+}  // namespace foothill::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,69 @@
+#include "backend/cpu/parallel.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "core/float_mode.h"
+
+namespace foothill::cpu {
+namespace {
+
+// libgomp hangs in the child of a fork, so the child runs serially.
+std::atomic<bool> forked{false};
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+// Two regions at once would only fight over the CPUs.
+std::mutex region_mutex;
+
+struct Team {
+  int wanted = 0;
+  int size = 0;
+};
+thread_local Team team;
+
+// libgomp ends the process if it cannot start a thread, so find out first how many can start.
+int startable_threads(int wanted) {
+  std::mutex gate;
+  const auto wait_at_gate = [](void* mutex) -> void* {
+    const std::scoped_lock lock(*static_cast<std::mutex*>(mutex));
+    return nullptr;
+  };
+  std::vector<pthread_t> probes(wanted - 1);
+  int started = 0;
+  {
+    const std::scoped_lock closed(gate);
+    while (started + 1 < wanted &&
+           pthread_create(&probes[started], nullptr, wait_at_gate, &gate) == 0) {
+      ++started;
+    }
+  }
+  for (int i = 0; i < started; ++i) pthread_join(probes[i], nullptr);
+  return started + 1;
+}
+
+}  // namespace
+
+void run_parts(int threads, int parts, void (*call)(const void* body, int part), const void* body) {
+  const auto run_share = [&](int first, int stride) {
+    const DefaultFloatMode float_mode;
+    for (int part = first; part < parts; part += stride) call(body, part);
+  };
+  if (parts == 1 || forked) return run_share(0, 1);
+
+  const std::scoped_lock lock(region_mutex);
+  if (team.wanted != threads) team = {threads, startable_threads(threads)};
+  // Always the whole team: libgomp ends and restarts threads whenever its size changes.
+#pragma omp parallel num_threads(team.size)
+  run_share(omp_get_thread_num(), omp_get_num_threads());
+}
+
+void release_team() {
+  if (team.size > 1) omp_pause_resource(omp_pause_soft, omp_get_initial_device());
+  team = {};
+}
+
+}  // namespace foothill::cpu

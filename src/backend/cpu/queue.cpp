@@ -1,0 +1,239 @@
+#include "backend/cpu/queue.h"
+
+#include <pthread.h>
+
+#include <set>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "backend/cpu/memory.h"
+#include "backend/cpu/parallel.h"
+#include "backend/cpu/pointwise.h"
+#include "core/callback_scope.h"
+#include "core/lifetime.h"
+
+namespace foothill::cpu {
+namespace {
+
+// A task that nobody waits for starts within two intervals. Each look takes a CPU from the
+// team for some microseconds, which is why the interval is not shorter.
+constexpr auto kInterval = std::chrono::milliseconds(1);
+constexpr int kIdleIntervalsBeforeExit = 100;
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace
+
+// The child of a fork has every queue but none of the threads that served it.
+class CpuQueue::ForkGuard {
+ public:
+  ForkGuard() {
+    pthread_atfork([] { immortal<ForkGuard>().lock_all(); },
+                   [] { immortal<ForkGuard>().unlock_all(); },
+                   [] { immortal<ForkGuard>().recover_in_child(); });
+  }
+
+  void add(CpuQueue* queue) {
+    const std::scoped_lock lock(mutex_);
+    queues_.insert(queue);
+  }
+
+  void remove(CpuQueue* queue) {
+    const std::scoped_lock lock(mutex_);
+    queues_.erase(queue);
+  }
+
+ private:
+  void lock_all() {
+    mutex_.lock();
+    for (CpuQueue* queue : queues_) queue->mutex_.lock();
+  }
+
+  void unlock_all() {
+    for (CpuQueue* queue : queues_) queue->mutex_.unlock();
+    mutex_.unlock();
+  }
+
+  void recover_in_child() {
+    for (CpuQueue* queue : queues_) {
+      // The old ones still count waiters that will never leave.
+      std::construct_at(&queue->progress_);
+      std::construct_at(&queue->worker_call_);
+      queue->has_worker_ = false;
+      queue->helpers_ = 0;
+      if (std::exchange(queue->running_, false)) {
+        queue->tasks_.push_front(make_task(BookkeepingTask{[] {
+          fail(ACL_ERROR_RT_STREAM_NOT_COMPLETE,
+               "the process forked in the middle of this task. Synchronise before a fork.");
+        }}));
+      }
+    }
+    unlock_all();
+  }
+
+  std::mutex mutex_;
+  std::set<CpuQueue*> queues_;
+};
+
+CpuQueue::CpuQueue(const Machine& machine, std::shared_ptr<QueueObserver> observer)
+    : machine_(machine), observer_(std::move(observer)) {
+  immortal<ForkGuard>().add(this);
+}
+
+CpuQueue::~CpuQueue() { immortal<ForkGuard>().remove(this); }
+
+Ticket CpuQueue::submit(TaskPtr task) {
+  Lock lock(mutex_);
+  while (tasks_.size() >= kMaxQueueDepth && !std::holds_alternative<BookkeepingTask>(task->work)) {
+    if (CallbackScope::active()) {
+      fail(ACL_ERROR_RT_STREAM_TASK_FULL,
+           "the stream already holds {} tasks, and a callback cannot wait for room.",
+           kMaxQueueDepth);
+    }
+    wait_locked(lock, completed_ + 1, {});
+  }
+  const Ticket ticket = submitted_ + 1;
+  if (std::holds_alternative<StampTask>(task->work) && reached(ticket - 1)) {
+    // Putting this off would hide the time that the host spends between two stamps.
+    execute(*task);
+    completed_.store(ticket, std::memory_order_release);
+  } else {
+    ensure_worker();
+    const bool is_callback = std::holds_alternative<CallbackTask>(task->work);
+    tasks_.push_back(std::move(task));
+    if (is_callback) hurry_worker(ticket);
+  }
+  submitted_.store(ticket, std::memory_order_release);
+  return ticket;
+}
+
+bool CpuQueue::wait(Ticket ticket, Deadline deadline) {
+  if (reached(ticket)) return true;
+  CallbackScope::check_may_wait();
+  Lock lock(mutex_);
+  return wait_locked(lock, ticket, deadline);
+}
+
+bool CpuQueue::poll(Ticket ticket) {
+  if (reached(ticket)) return true;
+  const Lock lock(mutex_);
+  if (due_ < ticket) hurry_worker(ticket);
+  return false;
+}
+
+bool CpuQueue::wait_locked(Lock& lock, Ticket ticket, Deadline deadline) {
+  if (deadline) {
+    // A task cannot be interrupted, so a thread that must be back in time runs none.
+    hurry_worker(ticket);
+    return progress_.wait_until(lock, *deadline, [&] { return reached(ticket); });
+  }
+  // Only after a fork can this start a thread, and so throw.
+  if (!reached(ticket)) ensure_worker();
+  ++helpers_;
+  while (!reached(ticket)) {
+    if (!running_ && !front_is_callback()) {
+      run_front(lock);
+    } else {
+      if (!running_) worker_call_.notify_one();
+      progress_.wait(lock);
+    }
+  }
+  --helpers_;
+  if (is_workers_turn()) worker_call_.notify_one();
+  return true;
+}
+
+void CpuQueue::run_front(Lock& lock) {
+  TaskPtr task = std::move(tasks_.front());
+  tasks_.pop_front();
+  const Ticket ticket = completed_ + 1;
+  running_ = true;
+  lock.unlock();
+  try {
+    execute(*task);
+  } catch (...) {
+    observer_->task_failed(*task, ticket, current_error());
+  }
+  task.reset();
+  lock.lock();
+  running_ = false;
+  completed_.store(ticket, std::memory_order_release);
+  progress_.notify_all();
+}
+
+void CpuQueue::execute(const Task& task) const {
+  const bool always_runs = std::holds_alternative<StampTask>(task.work) ||
+                           std::holds_alternative<BookkeepingTask>(task.work);
+  if (!always_runs && observer_->halted()) return;
+  std::visit(Overloaded{
+                 [&](const PointwiseTask& work) { run_pointwise(work, machine_); },
+                 [&](const CopyTask& work) { copy(work, machine_.threads); },
+                 [&](const FillTask& work) { fill(work, machine_.threads); },
+                 [](const StampTask& work) { *work.time = Clock::now(); },
+                 [](const WaitTask& work) { work.marker.queue->wait(work.marker.ticket, {}); },
+                 [](const CallbackTask& work) {
+                   const CallbackScope scope;
+                   work.call();
+                 },
+                 [](const BookkeepingTask& work) { work.call(); },
+             },
+             task.work);
+}
+
+void CpuQueue::ensure_worker() {
+  if (has_worker_) return;
+  try {
+    std::thread([self = shared_from_this()] { self->work(); }).detach();
+  } catch (const std::system_error& error) {
+    fail(ACL_ERROR_RT_RESOURCE_ALLOC_FAIL, "the stream's thread cannot be started: {}.",
+         error.what());
+  }
+  has_worker_ = true;
+}
+
+void CpuQueue::hurry_worker(Ticket ticket) {
+  ensure_worker();
+  due_ = std::max(due_, ticket);
+  worker_call_.notify_one();
+}
+
+bool CpuQueue::front_is_callback() const {
+  return std::holds_alternative<CallbackTask>(tasks_.front()->work);
+}
+
+bool CpuQueue::is_workers_turn() const {
+  if (running_ || tasks_.empty()) return false;
+  return front_is_callback() || (helpers_ == 0 && !reached(due_));
+}
+
+void CpuQueue::work() {
+  pthread_setname_np(pthread_self(), "foothill-stream");
+  Lock lock(mutex_);
+  Ticket seen = submitted_;
+  bool ran_lately = false;
+  for (int idle_intervals = 0; idle_intervals < kIdleIntervalsBeforeExit;) {
+    if (worker_call_.wait_for(lock, kInterval, [&] { return is_workers_turn(); })) {
+      run_front(lock);
+      due_ = submitted_;  // Once awake, keep going.
+      ran_lately = true;
+      idle_intervals = 0;
+      continue;
+    }
+    if (std::exchange(ran_lately, false)) {
+      lock.unlock();
+      release_team();
+      lock.lock();
+    }
+    idle_intervals = seen == submitted_ && reached(seen) ? idle_intervals + 1 : 0;
+    due_ = std::max(due_, std::exchange(seen, submitted_));
+  }
+  has_worker_ = false;
+}
+
+}  // namespace foothill::cpu

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "backend/cpu/machine.h"
+#include "core/backend.h"
+
+namespace foothill::cpu {
+
+// Handing a task to another thread costs more than running most tasks, so a thread that waits for
+// the queue runs the tasks itself. A worker thread exists only while the queue is in use. It
+// looks in at intervals and takes over tasks that nobody has come for, so submitting makes no
+// system call, and work still progresses if the client never waits.
+class CpuQueue final : public Queue, public std::enable_shared_from_this<CpuQueue> {
+ public:
+  CpuQueue(const Machine& machine, std::shared_ptr<QueueObserver> observer);
+  ~CpuQueue() override;
+
+  Ticket submit(TaskPtr task) override;
+  [[nodiscard]] Ticket last_ticket() const override { return submitted_.load(); }
+  [[nodiscard]] bool reached(Ticket ticket) const override { return completed_.load() >= ticket; }
+  bool wait(Ticket ticket, Deadline deadline) override;
+  bool poll(Ticket ticket) override;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  class ForkGuard;
+
+  bool wait_locked(Lock& lock, Ticket ticket, Deadline deadline);
+  void run_front(Lock& lock);
+  void execute(const Task& task) const;
+
+  void ensure_worker();
+  void hurry_worker(Ticket ticket);
+  void work();
+  [[nodiscard]] bool is_workers_turn() const;
+  [[nodiscard]] bool front_is_callback() const;
+
+  const Machine machine_;
+  const std::shared_ptr<QueueObserver> observer_;
+
+  std::mutex mutex_;
+  std::condition_variable progress_;     // A task is done.
+  std::condition_variable worker_call_;  // The worker should look before its interval is over.
+  std::deque<TaskPtr> tasks_;
+  std::atomic<Ticket> submitted_ = 0;
+  std::atomic<Ticket> completed_ = 0;
+  Ticket due_ = 0;        // The worker is to run the tasks up to this one.
+  int helpers_ = 0;       // Waiting threads that run tasks themselves.
+  bool running_ = false;  // Some thread is running a task.
+  bool has_worker_ = false;
+};
+
+}  // namespace foothill::cpu

@@ -1,0 +1,104 @@
+// The one loop that runs every formula.
+#if defined(FOOTHILL_SIMD_KERNEL_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOOTHILL_SIMD_KERNEL_INL_H_
+#undef FOOTHILL_SIMD_KERNEL_INL_H_
+#else
+#define FOOTHILL_SIMD_KERNEL_INL_H_
+#endif
+
+#include <utility>
+
+#include "backend/cpu/instruction_set.h"
+#include "backend/cpu/simd/storage-inl.h"
+#include "ops/definition.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foothill::cpu::HWY_NAMESPACE {
+
+static_assert(kVectorBytes <= kLargestVector);
+
+template <class Formula, class T, class Inputs, class ScalarIndices>
+struct Loop;
+
+// A formula takes the tensors kInput and then the scalars kScalar.
+template <class Formula, class T, size_t... kInput, size_t... kScalar>
+struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kScalar...>> {
+  using Stored = Storage<T>;
+  using Working = typename Stored::Working;
+  using V = Lanes<Working>;
+
+  const std::byte* inputs[sizeof...(kInput)];
+  V scalars[sizeof...(kScalar) + 1];  // An array cannot be empty.
+
+  HWY_INLINE auto part(int64_t offset, int which) const {
+    return Formula::template apply<V>(Stored::unpack(inputs[kInput] + offset, which)...,
+                                      scalars[kScalar]...);
+  }
+
+  // One output vector from kVectors vectors of each input.
+  template <size_t kVectors>
+  HWY_INLINE Bytes evaluate(int64_t offset) const {
+    if constexpr (kVectors > 1) {
+      constexpr size_t kHalf = kVectors / 2;
+      return narrow_truths<sizeof(T) / kHalf>(evaluate<kHalf>(offset),
+                                              evaluate<kHalf>(offset + (kHalf * kVectorBytes)));
+    } else if constexpr (Stored::kParts == 2) {
+      return Stored::pack(part(offset, 0), part(offset, 1));
+    } else {
+      return Stored::pack(part(offset, 0));
+    }
+  }
+
+  template <bool kGivesTruths>
+  static void run(const RowPointers& row, const Scalars& values, int64_t count, bool bypass_cache) {
+    constexpr int64_t kVectors = kGivesTruths ? sizeof(T) : 1;
+    const Loop loop{{row[kInput + 1]...}, {V::all(values[kScalar].template get<Working>())...}};
+    auto* const out = reinterpret_cast<uint8_t*>(row[0]);
+    const int64_t out_bytes = count * static_cast<int64_t>(sizeof(T)) / kVectors;
+    for (int64_t at = 0; at < out_bytes; at += kVectorBytes) {
+      Bytes result = loop.template evaluate<kVectors>(at * kVectors);
+      if constexpr (kGivesTruths) result = hn::And(result, splat<uint8_t>(1));
+      if (HWY_UNLIKELY(bypass_cache)) {
+        hn::Stream(result, Tag<uint8_t>(), out + at);
+      } else {
+        hn::StoreU(result, Tag<uint8_t>(), out + at);
+      }
+    }
+  }
+};
+
+template <class Function>
+struct Arity;
+template <class Result, class... Arguments>
+struct Arity<Result (*)(Arguments...)> : std::integral_constant<size_t, sizeof...(Arguments)> {};
+
+template <class Formula, const ops::PointwiseDefinition& kDefinition, DType kPromoted>
+constexpr Kernel make_kernel() {
+  if constexpr (ops::promoted_types(kDefinition).contains(kPromoted)) {
+    using T = Element<kPromoted>;
+    constexpr auto kApply = &Formula::template apply<Lanes<typename Storage<T>::Working>>;
+    constexpr size_t kInputs = ops::input_count(kDefinition);
+    constexpr size_t kScalars = Arity<std::remove_const_t<decltype(kApply)>>::value - kInputs;
+    static_assert(kInputs < kMaxOperands && kScalars <= kMaxScalars);
+    constexpr bool kGivesTruths = kDefinition.typing == ops::Typing::comparison;
+    return {&Loop<Formula, T, std::make_index_sequence<kInputs>,
+                  std::make_index_sequence<kScalars>>::template run<kGivesTruths>,
+            kVectorBytes / (kGivesTruths ? 1 : size_of(kPromoted))};
+  } else {
+    return {};
+  }
+}
+
+template <class Formula, const ops::PointwiseDefinition& kDefinition, size_t... kType>
+constexpr KernelTable make_kernels(std::index_sequence<kType...> /*types*/) {
+  return {make_kernel<Formula, kDefinition, dtype_at(kType)>()...};
+}
+
+template <class Formula, const ops::PointwiseDefinition& kDefinition>
+inline constexpr KernelTable kKernels =
+    make_kernels<Formula, kDefinition>(std::make_index_sequence<kDTypeCount>{});
+
+}  // namespace foothill::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
