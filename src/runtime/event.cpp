@@ -1,0 +1,222 @@
+#include "runtime/event.h"
+
+#include <algorithm>
+
+#include "core/lifetime.h"
+#include "runtime/device.h"
+#include "runtime/stream.h"
+
+namespace foothill::runtime {
+namespace {
+
+// One call of aclrtRecordEvent.
+struct Record {
+  StreamPtr stream;
+  Ticket ticket = 0;
+  std::shared_ptr<Clock::time_point> time = std::make_shared<Clock::time_point>();
+
+  [[nodiscard]] bool poll() const { return stream->queue->poll(ticket); }
+};
+
+class Event {
+ public:
+  Event(int device, uint32_t flags, bool extended)
+      : device_(device), flags_(flags), extended_(extended) {}
+
+  [[nodiscard]] int device() const { return device_; }
+
+  void require_flag(uint32_t flag, const char* name, int status) const {
+    if ((flags_ & flag) == 0) {
+      fail(status, "the event was created with flags {:#x}, but this call needs {}.", flags_, name);
+    }
+  }
+  void require_sync() const {
+    require_flag(ACL_EVENT_SYNC, "ACL_EVENT_SYNC", ACL_ERROR_RT_PARAM_INVALID);
+  }
+  void require_plain() const {
+    if (extended_) {
+      fail(ACL_ERROR_RT_PARAM_INVALID,
+           "this call does not take an event from aclrtCreateEventExWithFlag.");
+    }
+  }
+
+  std::optional<Record> latest() {
+    const std::scoped_lock lock(mutex_);
+    return latest_;
+  }
+
+  void set_latest(Record record) {
+    const std::scoped_lock lock(mutex_);
+    latest_ = std::move(record);
+  }
+
+  // A record made after the reset was queued stays.
+  void forget(const Record& record) {
+    const std::scoped_lock lock(mutex_);
+    if (latest_ && latest_->time == record.time) latest_.reset();
+  }
+
+  void add_wait(Marker wait) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(waits_, [&](const Marker& earlier) {
+      return earlier.queue == wait.queue || earlier.queue->reached(earlier.ticket);
+    });
+    waits_.push_back(std::move(wait));
+  }
+
+  bool waits_are_complete() {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::all_of(waits_,
+                               [](const Marker& wait) { return wait.queue->poll(wait.ticket); });
+  }
+
+ private:
+  const int device_;
+  const uint32_t flags_;
+  const bool extended_;
+  std::mutex mutex_;
+  std::optional<Record> latest_;
+  std::vector<Marker> waits_;  // The last one of each stream.
+};
+
+struct Events {
+  HandleTable<std::shared_ptr<Event>, HandleKind::event> table;
+  std::mutex mutex;
+  std::array<int, kMaxDevices> count_on_device{};
+};
+
+Events& events() { return immortal<Events>(); }
+
+[[noreturn]] void refuse_handle(Handle event) {
+  if (event == nullptr) fail(ACL_ERROR_INVALID_PARAM, "event is null.");
+  fail(ACL_ERROR_RT_PARAM_INVALID, "{} is not a live event. Was it destroyed?", event);
+}
+
+std::shared_ptr<Event> live_event(Handle handle) {
+  auto event = events().table.find(handle);
+  if (event == nullptr) refuse_handle(handle);
+  return event;
+}
+
+bool retire(Handle handle) {
+  const auto event = events().table.take(handle);
+  if (!event) return false;
+  const std::scoped_lock lock(events().mutex);
+  --events().count_on_device[(*event)->device()];
+  return true;
+}
+
+void check_flags(uint32_t flags) {
+  if (flags == ACL_EVENT_EXTERNAL || flags == ACL_EVENT_IPC) {
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+         "ACL_EVENT_EXTERNAL and ACL_EVENT_IPC are not supported.");
+  }
+  if (flags == 0 || (flags & ~(kPlainEventFlags | ACL_EVENT_DEVICE_USE_ONLY)) != 0) {
+    fail(ACL_ERROR_INVALID_PARAM,
+         "flag is {:#x}, but must combine ACL_EVENT_SYNC, ACL_EVENT_CAPTURE_STREAM_PROGRESS, "
+         "ACL_EVENT_TIME_LINE and ACL_EVENT_DEVICE_USE_ONLY.",
+         flags);
+  }
+}
+
+}  // namespace
+
+Handle create_event(uint32_t flags, bool extended) {
+  check_flags(flags);
+  const int device = current_context()->device;
+  const std::scoped_lock lock(events().mutex);
+  int& count = events().count_on_device[device];
+  if (count == kMaxEventsPerDevice) {
+    fail(ACL_ERROR_RT_NO_EVENT_RESOURCE, "device {} already has {} events, which is the limit.",
+         device, count);
+  }
+  Handle handle = events().table.insert(std::make_shared<Event>(device, flags, extended));
+  ++count;
+  return handle;
+}
+
+void destroy_event(Handle event) {
+  if (!retire(event)) refuse_handle(event);
+}
+
+void destroy_all_events() {
+  for (Handle handle : events().table.live_handles()) retire(handle);
+}
+
+void record_event(Handle event, Handle stream) {
+  const auto found = live_event(event);
+  Record record{.stream = current_stream(stream)};
+  record.ticket = record.stream->submit(make_task(StampTask{record.time}));
+  found->set_latest(std::move(record));
+}
+
+void stream_wait_event(Handle stream, Handle event) {
+  const auto found = live_event(event);
+  found->require_sync();
+  const StreamPtr waiting = current_stream(stream);
+  if (const auto record = found->latest()) {
+    const Marker awaited{record->stream->queue, record->ticket};
+    found->add_wait({waiting->queue, waiting->submit(make_task(WaitTask{awaited}))});
+  }
+}
+
+void reset_event(Handle event, Handle stream) {
+  const auto found = live_event(event);
+  found->require_plain();
+  found->require_sync();
+  const StreamPtr ordering = current_stream(stream);
+  if (const auto record = found->latest()) {
+    ordering->submit(make_task(BookkeepingTask{[found, record] { found->forget(*record); }}));
+  }
+}
+
+void synchronize_event(Handle event, int32_t timeout) {
+  const Deadline deadline = deadline_after(timeout);
+  const auto record = live_event(event)->latest();
+  if (record && !record->stream->synchronize(record->ticket, deadline)) {
+    fail(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT, "stream {} has not reached the event after {} ms.",
+         record->stream->id(), timeout);
+  }
+}
+
+bool is_event_complete(Handle event) {
+  const auto record = live_event(event)->latest();
+  return !record || record->poll();
+}
+
+bool is_plain_event_complete(Handle event) {
+  live_event(event)->require_plain();
+  return is_event_complete(event);
+}
+
+bool are_event_waits_complete(Handle event) {
+  const auto found = live_event(event);
+  found->require_plain();
+  found->require_sync();
+  return found->waits_are_complete();
+}
+
+Clock::time_point event_time(Handle event) {
+  constexpr int kNoTime = ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID;
+  const auto found = live_event(event);
+  found->require_flag(ACL_EVENT_TIME_LINE, "ACL_EVENT_TIME_LINE", kNoTime);
+  const auto record = found->latest();
+  if (!record) fail(kNoTime, "event {} has not been recorded.", event);
+  if (!record->poll()) {
+    fail(kNoTime, "stream {} has not reached event {} yet. Synchronise first.",
+         record->stream->id(), event);
+  }
+  return *record->time;
+}
+
+float elapsed_milliseconds(Handle start, Handle end) {
+  const Clock::time_point began = event_time(start);
+  const std::chrono::duration<float, std::milli> elapsed = event_time(end) - began;
+  if (elapsed.count() < 0) {
+    fail(ACL_ERROR_RT_EVENT_TIMESTAMP_REVERSAL, "endEvent came {} ms before startEvent.",
+         -elapsed.count());
+  }
+  return elapsed.count();
+}
+
+}  // namespace foothill::runtime

@@ -1,0 +1,194 @@
+#include "runtime/memory.h"
+
+#include <map>
+
+#include "core/callback_scope.h"
+#include "core/host.h"
+#include "core/lifetime.h"
+#include "runtime/device.h"
+#include "runtime/platform.h"
+#include "runtime/stream.h"
+
+namespace foothill::runtime {
+namespace {
+
+using Kind = Location::Kind;
+
+struct Allocation {
+  size_t size = 0;
+  Location location;
+  Block block;  // Null for registered memory.
+};
+
+using Ranges = std::map<uintptr_t, Allocation>;
+
+struct Memory {
+  std::mutex mutex;
+  Ranges allocated;
+  Ranges registered;
+  std::array<size_t, kMaxDevices> used_on_device{};
+  size_t pinned = 0;
+
+  size_t& used(Location location) {
+    return location.kind == Kind::device ? used_on_device[location.device] : pinned;
+  }
+};
+
+Memory& memory() { return immortal<Memory>(); }
+
+uintptr_t as_number(const void* address) { return reinterpret_cast<uintptr_t>(address); }
+
+// The range that shares a byte with [begin, end), or null.
+const Ranges::value_type* find_overlap(const Ranges& ranges, uintptr_t begin, uintptr_t end) {
+  const auto after = ranges.lower_bound(end);
+  if (after == ranges.begin()) return nullptr;
+  const auto& candidate = *std::prev(after);
+  return candidate.first + candidate.second.size > begin ? &candidate : nullptr;
+}
+
+// Memory that the client has freed and queued tasks may still use.
+class Retired {
+ public:
+  explicit Retired(Allocation allocation) : allocation_(std::move(allocation)) { bytes_ += cost(); }
+  ~Retired() { bytes_ -= cost(); }
+  Retired(const Retired&) = delete;
+  Retired& operator=(const Retired&) = delete;
+
+  // Keeps a client that allocates and frees faster than its streams work from filling the host.
+  static void wait_if_excessive() {
+    if (bytes_ <= static_cast<size_t>(host::memory_bytes()) / 8 || CallbackScope::active()) return;
+    for (const Marker& marker : outstanding_work()) marker.queue->wait(marker.ticket, {});
+  }
+
+ private:
+  [[nodiscard]] size_t cost() const { return allocation_.size + sizeof(Task); }
+
+  static inline std::atomic<size_t> bytes_ = 0;
+  Allocation allocation_;
+};
+
+// ggml frees memory that queued tasks use, and gets away with it on hardware.
+void release_after_queued_work(Allocation allocation) {
+  const std::vector<Marker> busy = outstanding_work();
+  if (busy.empty()) return;
+  const auto retired = std::make_shared<Retired>(std::move(allocation));
+  for (const Marker& marker : busy) marker.queue->submit(make_task(BookkeepingTask{[retired] {}}));
+}
+
+void* allocate(size_t size, size_t padding, Location location, size_t capacity) {
+  if (size == 0) fail(ACL_ERROR_INVALID_PARAM, "size is 0, but must be at least 1.");
+  Retired::wait_if_excessive();
+  const bool on_device = location.kind == Kind::device;
+  const std::scoped_lock lock(memory().mutex);
+  size_t& used = memory().used(location);
+  const size_t available = capacity - std::min(used, capacity);
+  const size_t charged = size > available ? size : ((size + 31) & ~size_t{31}) + padding;
+  if (charged > available) {
+    fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
+         "out of memory: {} bytes do not fit the {} of {} that are free {}.", charged, available,
+         capacity,
+         on_device ? fmt::format("on device {}. FOOTHILL_MEMORY sets its size", location.device)
+                   : "for pinning");
+  }
+  Backend& backend = *platform().backend;
+  Block block = on_device ? backend.allocate_device(location.device, charged)
+                          : backend.allocate_pinned(charged);
+  if (block == nullptr) {
+    fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes.", charged);
+  }
+  void* address = block.get();
+  memory().allocated.emplace(as_number(address), Allocation{charged, location, std::move(block)});
+  used += charged;
+  return address;
+}
+
+[[noreturn]] void refuse_free(void* address, Kind kind) {
+  const auto* found = find_overlap(memory().allocated, as_number(address), as_number(address) + 1);
+  if (found == nullptr) {
+    fail(ACL_ERROR_RT_PARAM_INVALID, "{} is not allocated. Was it freed before?", address);
+  }
+  if (found->second.location.kind != kind) {
+    fail(ACL_ERROR_RT_PARAM_INVALID, "{} is {}.", address,
+         kind == Kind::device ? "pinned host memory, which aclrtFreeHost frees"
+                              : "device memory, which aclrtFree frees");
+  }
+  fail(ACL_ERROR_RT_PARAM_INVALID,
+       "{} is {} bytes into an allocation; only its start can be freed.", address,
+       as_number(address) - found->first);
+}
+
+}  // namespace
+
+void* allocate_device_memory(size_t size, size_t padding) {
+  return allocate(size, padding, {Kind::device, current_context()->device},
+                  platform().settings.device_memory);
+}
+
+void* allocate_pinned_memory(size_t size) {
+  return allocate(size, 0, {Kind::pinned}, host::memory_bytes());
+}
+
+void free_memory(void* address, Kind kind) {
+  std::unique_lock lock(memory().mutex);
+  const auto found = memory().allocated.find(as_number(address));
+  if (found == memory().allocated.end() || found->second.location.kind != kind) {
+    refuse_free(address, kind);
+  }
+  Allocation allocation = std::move(found->second);
+  memory().allocated.erase(found);
+  memory().used(allocation.location) -= allocation.size;
+  lock.unlock();
+  release_after_queued_work(std::move(allocation));
+}
+
+// Pinned memory stays, since the host may still read its results there.
+void free_all_device_memory() {
+  for (const Marker& marker : outstanding_work()) marker.queue->wait(marker.ticket, {});
+  const std::scoped_lock lock(memory().mutex);
+  std::erase_if(memory().allocated,
+                [](const auto& range) { return range.second.location.kind == Kind::device; });
+  memory().used_on_device = {};
+}
+
+void register_host_memory(void* address, size_t size) {
+  if (size == 0 || size > kMaxViewBytes) {
+    fail(ACL_ERROR_INVALID_PARAM, "size is {}, but must be from 1 to 2^48.", size);
+  }
+  const uintptr_t begin = as_number(address);
+  const std::scoped_lock lock(memory().mutex);
+  const auto* owner = find_overlap(memory().allocated, begin, begin + size);
+  if (owner != nullptr && owner->second.location.kind == Kind::device) {
+    fail(ACL_ERROR_RT_PARAM_INVALID, "{} is device memory, but must be host memory.", address);
+  }
+  if (const auto* earlier = find_overlap(memory().registered, begin, begin + size)) {
+    fail(ACL_ERROR_RT_PARAM_INVALID, "the {} bytes at {} overlap those registered at {:#x}.", size,
+         address, earlier->first);
+  }
+  memory().registered.emplace(begin, Allocation{size, {Kind::pinned}, nullptr});
+}
+
+void unregister_host_memory(void* address) {
+  const std::scoped_lock lock(memory().mutex);
+  if (memory().registered.erase(as_number(address)) == 0) {
+    fail(ACL_ERROR_RT_PARAM_INVALID, "{} is not the start of a registered range.", address);
+  }
+}
+
+Location locate(const void* address) {
+  const std::scoped_lock lock(memory().mutex);
+  for (const Ranges* ranges : {&memory().allocated, &memory().registered}) {
+    if (const auto* found = find_overlap(*ranges, as_number(address), as_number(address) + 1)) {
+      return found->second.location;
+    }
+  }
+  return {};
+}
+
+MemoryInfo current_memory_info() {
+  const int device = current_context()->device;
+  const size_t total = platform().settings.device_memory;
+  const std::scoped_lock lock(memory().mutex);
+  return {total - std::min(memory().used_on_device[device], total), total};
+}
+
+}  // namespace foothill::runtime

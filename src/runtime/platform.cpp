@@ -1,0 +1,47 @@
+#include "runtime/platform.h"
+
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "core/lifetime.h"
+
+namespace foothill::runtime {
+namespace {
+
+// Another thread may still be using a forgotten platform, so all are kept.
+struct Platforms {
+  std::mutex mutex;
+  std::list<Platform> all;
+};
+
+std::atomic<const Platform*> current = nullptr;
+
+}  // namespace
+
+void Platform::check_device(int64_t id) const {
+  if (id < 0 || id >= device_count()) {
+    fail(ACL_ERROR_RT_INVALID_DEVICEID,
+         "device {} does not exist: {}. FOOTHILL_DEVICE_COUNT and ASCEND_RT_VISIBLE_DEVICES decide "
+         "how many there are.",
+         id,
+         device_count() == 0 ? "no device is visible"
+                             : fmt::format("the ids run from 0 to {}", device_count() - 1));
+  }
+}
+
+const Platform& platform() {
+  if (const Platform* known = current.load(std::memory_order_acquire)) return *known;
+  auto& platforms = immortal<Platforms>();
+  const std::scoped_lock lock(platforms.mutex);
+  if (const Platform* known = current.load()) return *known;
+  Settings settings = Settings::from_environment();
+  auto backend = make_backend(settings);
+  platforms.all.push_back({std::move(settings), std::move(backend)});
+  current = &platforms.all.back();
+  return platforms.all.back();
+}
+
+void forget_platform() { current = nullptr; }
+
+}  // namespace foothill::runtime

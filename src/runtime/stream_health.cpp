@@ -1,0 +1,70 @@
+#include "runtime/stream_health.h"
+
+#include "core/callback_scope.h"
+#include "core/log.h"
+#include "core/operator.h"
+
+namespace foothill::runtime {
+namespace {
+
+std::atomic<aclrtExceptionInfoCallback> exception_callback = nullptr;
+
+}  // namespace
+
+void set_exception_callback(aclrtExceptionInfoCallback callback) { exception_callback = callback; }
+
+void StreamHealth::task_failed(const Task& task, Ticket ticket, const Error& error) {
+  const auto hold = [&](const Error& failure) {
+    failure_.hold(failure);
+    if (mode_ == Mode::stop) context_->stop_cause.hold(failure);
+  };
+  try {
+    const std::string text =
+        fmt::format("{} (task {} of stream {}) failed: {}",
+                    task.op != nullptr ? task.op->signature().name : "a callback", ticket,
+                    stream_id_, error.what());
+    hold({error.status(), text});
+    log(ACL_ERROR, "task", text);
+    if (const auto callback = exception_callback.load()) {
+      rtExceptionInfo info{static_cast<uint32_t>(ticket), static_cast<uint32_t>(stream_id_),
+                           task.submitter, static_cast<uint32_t>(context_->device),
+                           static_cast<uint32_t>(error.status())};
+      const CallbackScope scope;
+      callback(&info);
+    }
+  } catch (...) {
+    // There was no memory for the text, or the client's callback threw.
+    hold(error);
+  }
+}
+
+void StreamHealth::report_failure() {
+  if (const auto failure = failure_.take()) throw Error(*failure);
+  check_not_stopped();
+}
+
+void StreamHealth::check_not_stopped() const {
+  if (const auto cause = context_->stop_cause.peek()) {
+    fail(cause->status(), "the context has stopped under ACL_STOP_ON_FAILURE: {}", cause->what());
+  }
+}
+
+void StreamHealth::set_failure_mode(uint64_t mode) {
+  if (mode != ACL_CONTINUE_ON_FAILURE && mode != ACL_STOP_ON_FAILURE) {
+    fail(ACL_ERROR_INVALID_PARAM,
+         "mode is {}, but must be ACL_CONTINUE_ON_FAILURE (0) or ACL_STOP_ON_FAILURE (1).", mode);
+  }
+  Mode expected = Mode::unset;
+  if (!mode_.compare_exchange_strong(expected,
+                                     mode == ACL_STOP_ON_FAILURE ? Mode::stop : Mode::carry_on)) {
+    fail(ACL_ERROR_RT_PARAM_INVALID, "the failure mode of stream {} can be set only once.",
+         stream_id_);
+  }
+}
+
+void StreamHealth::reset() {
+  failure_.take();
+  mode_ = Mode::unset;
+}
+
+}  // namespace foothill::runtime
