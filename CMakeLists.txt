@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(Foothill VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Ascend's aclnn operators and AscendCL runtime for ordinary CPUs")
+
+option(FOOTHILL_TESTS "Build the tests" OFF)
+option(FOOTHILL_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(FOOTHILL_BENCHMARKS "Build the benchmarks" OFF)
+option(FOOTHILL_WERROR "Treat compiler warnings as errors" OFF)
+set(FOOTHILL_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
+  # A toolkit is a folder of its own, not something to spread over /usr/local.
+  set(CMAKE_INSTALL_PREFIX /opt/foothill CACHE PATH "Where the toolkit goes" FORCE)
+endif()
+
+include(cmake/Compiler.cmake)
+
+find_package(fmt 9 REQUIRED)
+find_package(hwy 1.0.3 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+include(cmake/Toolkit.cmake)
+
+if(FOOTHILL_EXAMPLES OR FOOTHILL_TESTS)
+  add_subdirectory(examples)
+endif()
+if(FOOTHILL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(FOOTHILL_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

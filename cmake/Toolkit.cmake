@@ -1,0 +1,52 @@
+# Installs the toolkit folder. Every path in it is relative, so it can be moved.
+
+include(CMakePackageConfigHelpers)
+
+set(public_libraries ascendcl nnopbase opapi opapi_math)
+set_target_properties(${public_libraries} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/foothill")
+set_target_properties(foothill_core PROPERTIES INSTALL_RPATH "$ORIGIN")
+set_target_properties(foothill PROPERTIES INSTALL_RPATH "$ORIGIN/../lib64/foothill")
+
+# All that `cmake --install` needs built.
+add_custom_target(foothill_toolkit DEPENDS ${public_libraries} foothill)
+
+install(TARGETS ${public_libraries} LIBRARY DESTINATION lib64)
+install(TARGETS foothill RUNTIME DESTINATION bin)
+install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/generated/include/ DESTINATION include)
+install(FILES cmake/set_env.sh DESTINATION .)
+
+# Clients check that these exist.
+foreach(folder opp runtime compiler toolkit)
+  install(DIRECTORY DESTINATION ${folder})
+endforeach()
+
+# The core and copies of the shared libraries that it needs stay off the client's library path.
+install(TARGETS foothill_core LIBRARY DESTINATION lib64/foothill)
+foreach(dependency hwy::hwy fmt::fmt)
+  get_target_property(type ${dependency} TYPE)
+  if(type STREQUAL SHARED_LIBRARY)
+    install(FILES $<TARGET_FILE:${dependency}> DESTINATION lib64/foothill
+            RENAME $<TARGET_SONAME_FILE_NAME:${dependency}>)
+  endif()
+endforeach()
+
+# The licences of what is bundled or compiled in, where the distribution provides them.
+foreach(package libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev)
+  file(REAL_PATH /usr/share/doc/${package}/copyright licence)
+  install(FILES ${licence} DESTINATION share/licenses RENAME ${package}.txt OPTIONAL)
+endforeach()
+
+# Under share/, since CMake on Debian does not search lib64/.
+write_basic_package_version_file(FoothillConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/FoothillConfig.cmake ${PROJECT_BINARY_DIR}/FoothillConfigVersion.cmake
+        DESTINATION share/cmake/Foothill)
+
+configure_file(cmake/foothill.pc.in foothill.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/foothill.pc DESTINATION lib64/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME foothill-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()

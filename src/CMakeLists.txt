@@ -1,0 +1,79 @@
+# One private library holds all logic and state. The public ones only translate C calls into it.
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+
+# A shared library that exports what its version script lists.
+function(foothill_library name script)
+  add_library(${name} SHARED ${ARGN})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/${script})
+  # Worker threads and thread-exit handlers run this code, so dlclose must not unload it.
+  target_link_options(${name} PRIVATE LINKER:--version-script=${script}
+                      LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete)
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()
+
+# ---- The core
+
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/cpu/*.cpp)
+file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ops/families/*.inc)
+foreach(family IN LISTS families)
+  cmake_path(GET family STEM name)
+  file(CONFIGURE OUTPUT ${generated}/families/${name}.cpp @ONLY CONTENT [[
+#define FOOTHILL_FAMILY "@family@"
+#include "backend/cpu/simd/family-inl.h"
+]])
+  list(APPEND core_sources ${generated}/families/${name}.cpp)
+endforeach()
+
+# AVX-512, AVX2 and one baseline. Lanes are held in structs, which rules out SVE. GCC's faults
+# with EMU128 are on 32-bit targets only.
+if(hwy_VERSION VERSION_LESS 1.0.4)
+  set(targets HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128)
+else()
+  set(targets HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128)
+endif()
+
+foothill_library(foothill_core core.map ${core_sources})
+target_include_directories(foothill_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
+                           ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(foothill_core PRIVATE FOOTHILL_VERSION="${PROJECT_VERSION}"
+                           "HWY_DISABLED_TARGETS=(~(${targets}))" HWY_BROKEN_EMU128=0)
+target_link_libraries(foothill_core PUBLIC fmt::fmt
+                      PRIVATE hwy::hwy nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads)
+
+# ---- What follows from the operators' definitions
+
+add_custom_command(
+  OUTPUT ${generated}/operators.cpp
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${generated}/include
+  COMMAND foothill_generate headers ${generated}/include
+  COMMAND foothill_generate entry-points ${generated}/operators.cpp
+  DEPENDS foothill_generate foothill_core
+  COMMENT "Writing the operators' headers and entry points")
+
+# ---- The public libraries
+
+function(foothill_public_library name)
+  foothill_library(${name} public.map ${ARGN})
+  add_library(Foothill::${name} ALIAS ${name})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include
+                             ${PROJECT_SOURCE_DIR}/include/aclnn ${generated}/include)
+  target_link_libraries(${name} PRIVATE foothill_core)
+endfunction()
+
+file(GLOB ascendcl_sources CONFIGURE_DEPENDS api/ascendcl/*.cpp)
+file(GLOB nnopbase_sources CONFIGURE_DEPENDS api/nnopbase/*.cpp)
+foothill_public_library(ascendcl ${ascendcl_sources})
+foothill_public_library(nnopbase ${nnopbase_sources})
+
+foreach(name opapi opapi_math)
+  foothill_public_library(${name} ${generated}/operators.cpp)
+  target_link_libraries(${name} INTERFACE nnopbase ascendcl)
+  # torch_npu looks up aclCreateTensor and its kin through the operator library's handle.
+  add_dependencies(${name} nnopbase)
+  target_link_options(${name} PRIVATE
+                      LINKER:--push-state,--no-as-needed,$<TARGET_FILE:nnopbase>,--pop-state)
+endforeach()
+add_dependencies(opapi_math opapi)  # So that only one of them generates.

@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One program for each folder; CTest runs each test in a process of its own.
+function(foothill_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_test ${sources})
+  target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${folder}_test PRIVATE GTest::gmock_main ${ARGN})
+  # Optimising GoogleTest's macros takes longer than it saves.
+  target_compile_options(${folder}_test PRIVATE -O1)
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${folder} TIMEOUT 300)
+endfunction()

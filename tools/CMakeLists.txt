@@ -1,0 +1,6 @@
+add_executable(foothill_generate generate/main.cpp generate/c_source.cpp generate/reference.cpp)
+target_link_libraries(foothill_generate PRIVATE foothill_core)
+
+add_executable(foothill foothill/main.cpp)
+target_link_libraries(foothill PRIVATE foothill_core CLI11::CLI11)
+set_target_properties(foothill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,70 @@
+// The foothill command.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "core/operator.h"
+#include "runtime/identity.h"
+#include "runtime/platform.h"
+
+namespace foothill {
+namespace {
+
+std::string format_bytes(int64_t bytes) {
+  auto amount = static_cast<double>(bytes) / 1024;
+  for (const char* unit : {"KiB", "MiB", "GiB"}) {
+    if (amount < 1024) return fmt::format("{:.4g} {}", amount, unit);
+    amount /= 1024;
+  }
+  return fmt::format("{:.4g} TiB", amount);
+}
+
+void print_info() {
+  const runtime::Platform& platform = runtime::platform();
+  const Chip& chip = *platform.settings.chip;
+  const auto print = [](std::string_view name, const auto& value) {
+    fmt::print("{:<17}{}\n", fmt::format("{}:", name), value);
+  };
+  print("version", fmt::format("Foothill {} (reports CANN {})", runtime::foothill_version(),
+                               runtime::package_version(ACL_PKG_NAME_CANN).version));
+  print("chip", fmt::format("{} ({})", chip.name, chip.family.name));
+  print("devices", platform.device_count());
+  print("device memory", format_bytes(platform.settings.device_memory));
+  for (const auto& [name, value] : platform.backend->describe()) print(name, value);
+}
+
+void print_operators() {
+  const Chip& chip = *runtime::platform().settings.chip;
+  fmt::print("Operators and their dtypes on {}\n", chip.name);
+  for (const Operator* op : all_operators()) {
+    fmt::print("\n{}: {}\n", op->signature().name, op->signature().summary);
+    for (const Parameter& parameter : op->parameters()) {
+      fmt::print("  {:<9}{}\n", parameter.name,
+                 short_names(chip.family.supported(parameter.dtypes)));
+    }
+  }
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Foothill runs Ascend programs without an NPU.", "foothill");
+  app.set_version_flag("--version", std::string(runtime::foothill_version()));
+  app.add_subcommand("info", "Show the version, chip, devices, instruction set and threads")
+      ->callback(print_info);
+  app.add_subcommand("ops", "List the operators and the dtypes that they take on this chip")
+      ->callback(print_operators);
+  app.require_subcommand(0, 1);
+  CLI11_PARSE(app, argc, argv);
+  if (app.get_subcommands().empty()) std::cout << app.help();
+  return 0;
+}
+
+}  // namespace
+}  // namespace foothill
+
+int main(int argc, char** argv) try {
+  return foothill::run(argc, argv);
+} catch (const std::exception& error) {
+  std::cerr << "foothill: " << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,106 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "generate.h"
+
+namespace foothill::generate {
+namespace {
+
+std::string phase_one(const Operator& op) {
+  std::string text = fmt::format("aclnnStatus {}GetWorkspaceSize(", op.signature().name);
+  for (const Parameter& parameter : op.parameters())
+    text += "\n    " + declaration(parameter) + ',';
+  return text + "\n    uint64_t* workspaceSize,\n    aclOpExecutor** executor)";
+}
+
+std::string phase_two(const Operator& op) {
+  return fmt::format(
+      "aclnnStatus {}(\n    void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, "
+      "aclrtStream stream)",
+      op.signature().name);
+}
+
+std::string with_guard(std::string_view path, std::string_view body) {
+  std::string guard = fmt::format("FOOTHILL_{}_", path);
+  for (char& c : guard) c = std::isalnum(c) != 0 ? static_cast<char>(std::toupper(c)) : '_';
+  return fmt::format(
+      "/* Generated from the operators' definitions. */\n#ifndef {0}\n#define {0}\n\n{1}\n#endif\n",
+      guard, body);
+}
+
+std::string declarations(const std::vector<const Operator*>& operators) {
+  std::string text =
+      "#include \"aclnn/aclnn_base.h\"\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n";
+  for (const Operator* op : operators) {
+    text += fmt::format("\n/* {}\n", op->signature().summary);
+    for (const Parameter& parameter : op->parameters()) {
+      text += fmt::format(" *   {}: {}\n", parameter.name, short_names(parameter.dtypes));
+    }
+    text += fmt::format(" */\n{};\n{};\n", phase_one(*op), phase_two(*op));
+  }
+  return text + "\n#ifdef __cplusplus\n}\n#endif\n";
+}
+
+}  // namespace
+
+std::map<std::string_view, std::vector<const Operator*>> operators_by_header() {
+  std::map<std::string_view, std::vector<const Operator*>> groups;
+  for (const Operator* op : all_operators()) groups[op->signature().header].push_back(op);
+  for (auto& [header, operators] : groups) {
+    std::ranges::stable_partition(operators, [](const Operator* op) {
+      return op->parameters().front().role != Role::in_place;
+    });
+  }
+  return groups;
+}
+
+std::string declaration(const Parameter& parameter) {
+  return fmt::format("{}{}* {}", parameter.declared_const ? "const " : "",
+                     parameter.is_tensor() ? "aclTensor" : "aclScalar", parameter.name);
+}
+
+std::map<std::string, std::string> headers() {
+  std::map<std::string, std::string> files;
+  std::string umbrella;
+  for (const auto& [header, operators] : operators_by_header()) {
+    files[fmt::format("aclnnop/{}", header)] = declarations(operators);
+    // The path that older samples include.
+    files[fmt::format("aclnnop/level2/{}", header)] = fmt::format("#include \"../{}\"\n", header);
+    umbrella += fmt::format("#include \"{}\"\n", header);
+  }
+  files["aclnnop/aclnn_ops_math.h"] = umbrella;
+  for (auto& [path, text] : files) text = with_guard(path, text);
+  return files;
+}
+
+std::string entry_points() {
+  std::string text = R"(// Generated from the operators' definitions.
+#include "aclnnop/aclnn_ops_math.h"
+#include "api/operator_entry.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+using namespace foothill;
+)";
+  for (const Operator* op : all_operators()) {
+    std::vector<std::string_view> names;
+    for (const Parameter& parameter : op->parameters()) names.push_back(parameter.name);
+    text +=
+        fmt::format(R"(
+{} {{
+  static const Operator& op = *find_operator("{}");
+  return api::phase_one(__func__, op, {{{}}}, workspaceSize, executor);
+}}
+
+{} {{
+  return api::phase_two(__func__, executor, stream);
+}}
+)",
+                    phase_one(*op), op->signature().name, fmt::join(names, ", "), phase_two(*op));
+  }
+  return text;
+}
+
+}  // namespace foothill::generate
