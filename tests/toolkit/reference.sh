@@ -1,0 +1,7 @@
+#!/bin/bash
+# reference.sh GENERATOR: the operator reference is up to date.
+# shellcheck source=tests/toolkit/common.sh
+source "$(dirname "$0")/common.sh"
+
+"$1" reference operators.md
+diff -u "$SOURCE_DIR/docs/operators.md" operators.md || fail "docs/operators.md is stale: run make docs"
