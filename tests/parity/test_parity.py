@@ -201,7 +201,8 @@ class Comparison:
     ) -> Expectation | None:
         """None if PyTorch refuses the call or Foothill departs from it."""
         # Broadcast first: Foothill promotes a 0-d tensor like any other.
-        arguments = self.arguments(torch.broadcast_tensors(*tensors), scalars)
+        broadcast = torch.broadcast_tensors(*tensors)  # type: ignore[no-untyped-call]
+        arguments = self.arguments(broadcast, scalars)
         if self.operator.departs(*arguments):
             return None
         try:
