@@ -11,17 +11,13 @@ class BoundedSum {
  public:
   void add_term(int64_t stride, int64_t limit) {
     if (stride == 0 || limit == 0) return;
-    int at = 0;
-    while (at < size_ && terms_[at].stride > stride) ++at;
-    if (at < size_ && terms_[at].stride == stride) {
-      terms_[at].limit += limit;
-      return;
-    }
-    for (int i = size_++; i > at; --i) terms_[i] = terms_[i - 1];
+    int at = size_++;
+    for (; at > 0 && terms_[at - 1].stride < stride; --at) terms_[at] = terms_[at - 1];
     terms_[at] = {.stride = stride, .limit = limit};
   }
 
   bool may_reach(int64_t low, int64_t high) {
+    merge_terms();
     terms_[size_] = {};
     for (int i = size_ - 1; i >= 0; --i) {
       Term& term = terms_[i];
@@ -38,6 +34,22 @@ class BoundedSum {
     int64_t reach = 0;    // The largest sum of this term and the smaller ones.
     int64_t divisor = 0;  // Of every such sum.
   };
+
+  // A stride that is a multiple of the next one joins it, if that one's range fills the gaps.
+  void merge_terms() {
+    int kept = 0;
+    for (int i = 0; i < size_; ++i) {
+      Term term = terms_[i];
+      for (; kept > 0; --kept) {
+        const Term& larger = terms_[kept - 1];
+        const int64_t ratio = larger.stride / term.stride;
+        if (larger.stride % term.stride != 0 || term.limit < ratio - 1) break;
+        term.limit += ratio * larger.limit;
+      }
+      terms_[kept++] = term;
+    }
+    size_ = kept;
+  }
 
   // Largest stride first: views cut from one array leave few candidates at each level.
   bool search(int level, int64_t low, int64_t high) {

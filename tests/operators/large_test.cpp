@@ -1,0 +1,141 @@
+// Sizes past 32 bits, and the memory that a call needs. These reach into device memory directly,
+// which the CPU back end allows, rather than keep a second copy of it.
+#include <sys/mman.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "operators/call.h"
+
+namespace foothill::test {
+namespace {
+
+TEST(Large, MoreThanTwoToThe31Elements) {
+  const Session session;
+  constexpr int64_t kRow = 251;
+  constexpr int64_t kRows = ((int64_t{1} << 31) / kRow) + 100;
+  constexpr int64_t kCount = kRow * kRows;
+  const auto memory = device_memory(kCount + 1 + kRow);
+  auto* const data = reinterpret_cast<uint8_t*>(memory.get());
+  std::memset(data, 255, kCount + 1);
+  for (int64_t i = 0; i < kRow; ++i) data[kCount + 1 + i] = static_cast<uint8_t>(i);
+
+  const TensorView row{u8, {kRow}, {1}, kCount + 1};
+  ASSERT_OK(
+      BoundCall({&description("Sub"), {TensorView::dense(u8, {kRows, kRow}), row}, {s64, 1}}, data)
+          .run());
+  ASSERT_OK(
+      BoundCall({&description("LeScalar"), {TensorView::dense(u8, {kCount})}, {s64, 200}}, data)
+          .run());
+
+  std::array<uint8_t, kRow> expected{};
+  for (int64_t i = 0; i < kRow; ++i) expected[i] = 255 - i <= 200 ? 1 : 0;
+  int64_t wrong_rows = 0;
+  for (int64_t i = 0; i < kRows; ++i)
+    wrong_rows += std::memcmp(data + (i * kRow), expected.data(), kRow) != 0 ? 1 : 0;
+  EXPECT_EQ(wrong_rows, 0);
+  EXPECT_EQ(data[kCount], 255);
+}
+
+TEST(Large, OffsetsAndStridesPastTwoToThe32) {
+  const Session session;
+  constexpr int64_t kFar = (int64_t{1} << 32) + 5;
+  constexpr size_t kBytes = (2 * kFar + 2) * sizeof(int16_t);
+  void* memory = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(memory, MAP_FAILED);
+  auto* const data = static_cast<int16_t*>(memory);
+  data[0] = 10;
+  data[kFar] = 20;
+  data[2 * kFar] = 3;
+  const Call call{&description("Sub"),
+                  {{s16, {2}, {kFar}}, {s16, {}, {}, 2 * kFar}},
+                  {s64, 1},
+                  TensorView{s16, {2}, {kFar}, kFar + 1}};
+  ASSERT_OK(BoundCall(call, memory).run());
+  EXPECT_EQ(data[kFar + 1], 7);
+  EXPECT_EQ(data[(2 * kFar) + 1], 17);
+  munmap(memory, kBytes);
+}
+
+int64_t peak_resident_bytes() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") continue;
+  int64_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes << 10;
+}
+
+TEST(Large, OnlyPartialOverlapNeedsATemporary) {
+  const Session session(Variables{{"FOOTHILL_THREADS", "2"}});
+  constexpr int64_t kSide = 4096;
+  constexpr int64_t kTensorBytes = kSide * kSide * 4;
+  const auto memory = device_memory(2 * kTensorBytes);
+  ASSERT_OK(aclrtMemset(memory.get(), 2 * kTensorBytes, 0, 2 * kTensorBytes));
+  const auto growth = [&](const TensorView& self, const TensorView& other) {
+    std::ofstream("/proc/self/clear_refs") << "5";  // Restarts the peak.
+    const int64_t before = peak_resident_bytes();
+    EXPECT_OK(BoundCall({&description("Sub"), {self, other}, {s64, 1}}, memory.get()).run());
+    return peak_resident_bytes() - before;
+  };
+  const Shape shape{kSide, kSide};
+  const TensorView dense{f32, shape, {kSide, 1}};
+  constexpr int64_t kSmall = kTensorBytes / 4;
+  EXPECT_LT(growth(dense, dense), kSmall);
+  EXPECT_LT(growth(dense, {f16, shape, {1, kSide}, 2 * kSide * kSide}), kSmall);
+  EXPECT_LT(growth({f32, shape, {2 * kSide, 2}}, {f32, shape, {2 * kSide, 2}, 1}), kSmall);
+  EXPECT_LT(growth({f32, shape, {2 * kSide, 1}}, {f32, shape, {2 * kSide, 1}, kSide}), kSmall);
+  EXPECT_LT(growth(dense, {f32, {kSide}, {1}}), kSmall);
+  // The measurement does see a temporary where there is one.
+  EXPECT_GT(growth(dense, {f32, shape, {kSide, 1}, 1}), kTensorBytes / 2);
+}
+
+TEST(Large, ATemporaryThatCannotBeHadFailsTheSynchronise) {
+  const Session session;
+  const auto memory = device_memory(64);
+  ASSERT_OK(aclrtMemset(memory.get(), 64, 7, 64));
+  const Shape address_space{(int64_t{1} << 48) - 1};
+  const Call huge{
+      &description("Sub"), {{u8, address_space, {1}}, {u8, address_space, {1}, 1}}, {s64, 1}};
+  EXPECT_TRUE(refused(BoundCall(huge, memory.get()).run(), 207001,
+                      {"EL0004", "aclnnInplaceSub", "overlaps"}));
+  EXPECT_EQ(*memory, std::byte{7});
+  ASSERT_OK(
+      BoundCall({&description("Sub"), {{u8, {8}, {1}}, {u8, {8}, {1}, 1}}, {s64, 1}}, memory.get())
+          .run());
+  EXPECT_EQ(*memory, std::byte{0});
+}
+
+// A stray read past either end of an operand faults, which guard bytes cannot show.
+ON_EACH_INSTRUCTION_SET(Edges);
+
+TEST_P(Edges, NothingIsReadBeyondAnOperand) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  const int64_t usable = 32 * page;
+  auto* const mapping = static_cast<std::byte*>(
+      mmap(nullptr, usable + (2 * page), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(mapping + page, usable, PROT_READ | PROT_WRITE), 0);
+  for (const Type type : {u8, f16, bf16, f32, s64}) {
+    for (int64_t length = 1; length <= 130; ++length) {
+      for (const Shape& strides :
+           {Shape{length, 1}, Shape{2 * length, 2}, Shape{1, 17}, Shape{1, 0}}) {
+        TensorView input{type, {17, length}, strides};
+        TensorView out = TensorView::dense(boolean, input.shape);
+        out.base = usable / 2;
+        for (const int64_t base : {int64_t{0}, usable - input.end()}) {
+          input.base = base;
+          for (const Type scalar : {boolean, f64}) {
+            ASSERT_OK(
+                BoundCall({&description("LeScalar"), {input}, {scalar, 1}, out}, mapping + page)
+                    .run());
+          }
+        }
+      }
+    }
+  }
+  munmap(mapping, usable + (2 * page));
+}
+
+}  // namespace
+}  // namespace foothill::test
