@@ -16,6 +16,7 @@ using Json = nlohmann::json;
 
 constexpr uintmax_t kMaxFileBytes = 10 << 20;
 constexpr int kMaxNesting = 10;  // Of objects, and of arrays.
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 Json parse_file(const char* path) {
   std::error_code problem;
@@ -31,8 +32,10 @@ Json parse_file(const char* path) {
     fail(ACL_ERROR_INVALID_FILE_SIZE, "{} has {} bytes, but at most {} are allowed.", path, size,
          kMaxFileBytes);
   }
-  if ((file >> std::ws).eof()) return Json::object();
-  file.seekg(0);
+  const std::string content(std::istreambuf_iterator<char>(file), {});
+  std::string_view text = content;
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (trim(text).empty()) return Json::object();
 
   int objects = 0;
   int arrays = 0;
@@ -46,7 +49,7 @@ Json parse_file(const char* path) {
     return true;
   };
   try {
-    return Json::parse(file, limit_nesting, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    return Json::parse(text, limit_nesting, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     fail(ACL_ERROR_PARSE_FILE, "{} is not JSON in UTF-8: {}", path, error.what());
   }

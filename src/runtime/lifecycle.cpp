@@ -11,10 +11,12 @@
 #include "runtime/memory.h"
 #include "runtime/messages.h"
 #include "runtime/platform.h"
+#include "runtime/stream.h"
 
 namespace foothill::runtime {
 namespace {
 
+// Queued work is waited for before the mutex is taken, since a callback may call aclInit.
 struct Lifecycle {
   std::mutex mutex;
   uint64_t count = 0;
@@ -69,6 +71,7 @@ void initialize_operators(const char* config_path) {
 
 void finalize() {
   CallbackScope::check_may_wait();
+  wait_for_outstanding_work();
   auto& state = immortal<Lifecycle>();
   const std::scoped_lock lock(state.mutex);
   release_everything(state);
@@ -77,7 +80,12 @@ void finalize() {
 uint64_t finalize_reference() {
   CallbackScope::check_may_wait();
   auto& state = immortal<Lifecycle>();
-  const std::scoped_lock lock(state.mutex);
+  std::unique_lock lock(state.mutex);
+  if (state.count <= 1) {
+    lock.unlock();
+    wait_for_outstanding_work();
+    lock.lock();
+  }
   if (state.count > 1) return --state.count;
   release_everything(state);
   return 0;

@@ -57,7 +57,7 @@ class Retired {
   // Keeps a client that allocates and frees faster than its streams work from filling the host.
   static void wait_if_excessive() {
     if (bytes_ <= static_cast<size_t>(host::memory_bytes()) / 8 || CallbackScope::active()) return;
-    for (const Marker& marker : outstanding_work()) marker.queue->wait(marker.ticket, {});
+    wait_for_outstanding_work();
   }
 
  private:
@@ -143,7 +143,7 @@ void free_memory(void* address, Kind kind) {
 
 // Pinned memory stays, since the host may still read its results there.
 void free_all_device_memory() {
-  for (const Marker& marker : outstanding_work()) marker.queue->wait(marker.ticket, {});
+  wait_for_outstanding_work();
   const std::scoped_lock lock(memory().mutex);
   std::erase_if(memory().allocated,
                 [](const auto& range) { return range.second.location.kind == Kind::device; });

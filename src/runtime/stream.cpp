@@ -160,6 +160,10 @@ std::vector<Marker> outstanding_work() {
   return markers;
 }
 
+void wait_for_outstanding_work() {
+  for (const Marker& marker : outstanding_work()) marker.queue->wait(marker.ticket, {});
+}
+
 void wait_for_streams(const Context& context) {
   for_each_stream_of(context, [](Handle, const Stream& stream) { wait_until_idle(stream); });
 }

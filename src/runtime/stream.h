@@ -44,6 +44,7 @@ void synchronize_device(int32_t timeout);
 
 // The ends of all queues that have unfinished tasks, including those of destroyed streams.
 std::vector<Marker> outstanding_work();
+void wait_for_outstanding_work();
 
 // For all streams of a context.
 void wait_for_streams(const Context& context);

@@ -14,6 +14,8 @@ std::atomic<aclrtExceptionInfoCallback> exception_callback = nullptr;
 void set_exception_callback(aclrtExceptionInfoCallback callback) { exception_callback = callback; }
 
 void StreamHealth::task_failed(const Task& task, Ticket ticket, const Error& error) {
+  // Destroying a stream by force drops its callbacks, which must not stop the context.
+  if (abandoned_) return;
   const auto hold = [&](const Error& failure) {
     failure_.hold(failure);
     if (mode_ == Mode::stop) context_->stop_cause.hold(failure);
