@@ -1,0 +1,140 @@
+// The start and the end of a process, and forks.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "runtime/helpers.h"
+
+namespace foothill::test {
+namespace {
+
+// Runs `body` in a new process, whose library is untouched, and leaves through exit().
+void expect_clean_exit(void (*body)(), const char* output) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(
+      {
+        body();
+        std::exit(testing::Test::HasFailure() ? 1 : 0);
+      },
+      testing::ExitedWithCode(0), output);
+}
+
+bool can_add(size_t size, aclrtStream stream) {
+  const DeviceVector vector(Floats(size, 1));
+  return vector.add(vector, stream) == ACL_SUCCESS &&
+         aclrtSynchronizeStream(stream) == ACL_SUCCESS && vector.read() == Floats(size, 2);
+}
+
+TEST(Process, WorksWithoutInitAndExitsWithoutFinalize) {
+  expect_clean_exit(
+      [] {
+        ASSERT_OK(aclrtSetDevice(0));
+        if (can_add(1 << 20, new_stream())) std::fputs("added", stderr);
+      },
+      "added");
+}
+
+TEST(Process, ExitsWhileAStreamIsStuck) {
+  expect_clean_exit(
+      [] {
+        ASSERT_OK(aclInit(nullptr));
+        ASSERT_OK(aclrtSetDevice(0));
+        const aclrtHostFunc hang = [](void*) {
+          std::this_thread::sleep_for(std::chrono::hours(1));
+        };
+        ASSERT_OK(aclrtLaunchHostFunc(nullptr, hang, nullptr));
+        const DeviceVector vector({1});
+        ASSERT_OK(vector.add(vector, nullptr));
+        linger();
+        std::fputs("leaving", stderr);
+      },
+      "leaving");
+}
+
+// Made before the library's first use, and so destroyed after any static object of that.
+struct LateUser {
+  ~LateUser() {
+    const bool works = can_add(4, stream) && aclrtDestroyStream(stream) == ACL_SUCCESS &&
+                       refused(aclrtDestroyStream(stream), kBadUse) &&
+                       aclrtResetDevice(0) == ACL_SUCCESS && aclFinalize() == ACL_SUCCESS;
+    std::fputs(works ? "still usable" : "broken", stderr);
+  }
+
+  aclrtStream stream = nullptr;
+};
+
+TEST(Process, StaysUsableInStaticDestructors) {
+  expect_clean_exit(
+      [] {
+        static LateUser user;
+        ASSERT_OK(aclInit(nullptr));
+        ASSERT_OK(aclrtSetDevice(0));
+        user.stream = new_stream();
+        EXPECT_TRUE(can_add(4, user.stream));
+        EXPECT_REFUSED(aclrtFree(nullptr), kBadArgument);
+      },
+      "still usable");
+}
+
+TEST(Process, StaysUsableWhileAThreadEnds) {
+  struct ThreadEnd {
+    ~ThreadEnd() { *works = can_add(4, nullptr) && refused(aclrtFree(nullptr), kBadArgument); }
+    bool* works;
+  };
+  const Session session;
+  bool works = false;
+  on_new_thread([&] {
+    thread_local const ThreadEnd at_end{&works};
+    EXPECT_OK(aclrtSetDevice(0));
+    EXPECT_REFUSED(aclrtFree(nullptr), kBadArgument);
+  });
+  EXPECT_TRUE(works);
+}
+
+// ThreadSanitizer cannot start threads in the child of a process that has some.
+#ifndef __SANITIZE_THREAD__
+
+bool holds_in_child(const std::function<bool()>& check) {
+  // AddressSanitizer's own locks do not survive a fork while a stream's thread starts or ends.
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(check() ? 0 : 1);
+  }
+  int status = -1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST(Fork, TheChildCanUseItsParentsStreams) {
+  const Session session(Variables{{"FOOTHILL_THREADS", "2"}});
+  constexpr size_t kThreaded = 1 << 20;
+  ASSERT_TRUE(can_add(kThreaded, session.stream));
+  EXPECT_TRUE(holds_in_child([&] {
+    std::atomic<int> calls = 0;
+    return aclrtLaunchHostFunc(session.stream, count_call, &calls) == ACL_SUCCESS &&
+           can_add(kThreaded, session.stream) && calls == 1 && aclFinalize() == ACL_SUCCESS;
+  }));
+  EXPECT_TRUE(can_add(kThreaded, session.stream));
+}
+
+TEST(Fork, TheChildIsToldOfATaskThatWasCutOff) {
+  const Session session;
+  const DeviceVector vector({1});
+  Gate gate(session.stream);
+  ASSERT_OK(vector.add(vector, session.stream));
+  EXPECT_TRUE(holds_in_child([&] {
+    return refused(aclrtSynchronizeStream(session.stream), ACL_ERROR_RT_STREAM_NOT_COMPLETE,
+                   {"fork"}) &&
+           vector.read() == Floats{2};
+  }));
+  gate.open();
+  EXPECT_OK(aclrtSynchronizeStream(session.stream));
+  EXPECT_EQ(vector.read(), Floats{2});
+}
+
+#endif
+
+}  // namespace
+}  // namespace foothill::test
