@@ -18,6 +18,12 @@ endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/cpu/*.cpp)
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ops/families/*.inc)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
+  # A small call crosses many small functions. The kernels gain nothing, and would slow the link.
+  set(portable_sources ${core_sources})
+  list(FILTER portable_sources EXCLUDE REGEX movers)
+  set_source_files_properties(${portable_sources} PROPERTIES COMPILE_OPTIONS -flto=auto)
+endif()
 foreach(family IN LISTS families)
   cmake_path(GET family STEM name)
   file(CONFIGURE OUTPUT ${generated}/families/${name}.cpp @ONLY CONTENT [[

@@ -12,3 +12,12 @@ function(foothill_test folder)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES LABELS ${folder} TIMEOUT 300)
 endfunction()
+
+foothill_test(unit foothill_core)
+foothill_test(operators Foothill::opapi foothill_core)
+foothill_test(runtime Foothill::opapi Threads::Threads)
+
+# These build programs of their own, which could not load a sanitised library.
+if(NOT FOOTHILL_SANITIZE)
+  add_subdirectory(toolkit)
+endif()

@@ -5,7 +5,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "core/chip.h"
@@ -46,8 +45,12 @@ struct Parameter {
 
 inline constexpr size_t kMaxParameters = 8;
 
-// A copy of what a descriptor held when phase one was called.
-using Argument = std::variant<std::monostate, View, Scalar>;
+// A copy of what a descriptor held when phase one was called. The parameter's role says which
+// member is set.
+struct Argument {
+  View view;
+  Scalar scalar;
+};
 
 class Operator {
  public:

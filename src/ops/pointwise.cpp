@@ -11,11 +11,6 @@
 namespace foothill::ops {
 namespace {
 
-DType dtype_of(const Argument& argument) {
-  const View* view = std::get_if<View>(&argument);
-  return view != nullptr ? view->dtype : std::get<Scalar>(argument).dtype();
-}
-
 bool holds(DType integer, int64_t value) {
   return Scalar::of<s64>(value).to(integer).to(s64).get<int64_t>() == value;
 }
@@ -47,10 +42,10 @@ class PointwiseOperator final : public Operator {
 
   [[nodiscard]] TaskPtr plan(std::span<const Argument> arguments, const Chip& chip) const override {
     for (size_t i = 0; i < arguments.size(); ++i) {
-      if (const View* view = std::get_if<View>(&arguments[i])) {
-        check_tensor(parameters()[i], *view, chip);
+      if (parameters()[i].is_tensor()) {
+        check_tensor(parameters()[i], arguments[i].view, chip);
       } else {
-        check_scalar(parameters()[i], std::get<Scalar>(arguments[i]), chip);
+        check_scalar(parameters()[i], arguments[i].scalar, chip);
       }
     }
     auto task = std::make_unique<Task>(std::in_place_type<PointwiseTask>);
@@ -66,14 +61,14 @@ class PointwiseOperator final : public Operator {
 
  private:
   [[nodiscard]] DType promoted_type(std::span<const Argument> arguments) const {
-    DType tensors = dtype_of(arguments[tensors_[1]]);
+    DType tensors = arguments[tensors_[1]].view.dtype;
     for (size_t i = 2; i < tensors_.size(); ++i) {
-      tensors = promote(tensors, dtype_of(arguments[tensors_[i]]));
+      tensors = promote(tensors, arguments[tensors_[i]].view.dtype);
     }
     DType promoted = tensors;
     for (const uint8_t place : scalars_) {
       if (parameters()[place].role != Role::operand) continue;
-      const auto& scalar = std::get<Scalar>(arguments[place]);
+      const auto& scalar = arguments[place].scalar;
       promoted = promote_with_scalar(promoted, scalar.dtype());
       if (definition_.typing == Typing::comparison && promoted != none &&
           category_of(promoted) == Category::integer) {
@@ -89,7 +84,8 @@ class PointwiseOperator final : public Operator {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const Parameter& parameter = parameters()[i];
       if (parameter.is_read() || parameter.role == Role::operand) {
-        promoted.push_back(fmt::format("{} {}", parameter.name, name_of(dtype_of(arguments[i]))));
+        const DType dtype = parameter.is_read() ? arguments[i].view.dtype : arguments[i].scalar.dtype();
+        promoted.push_back(fmt::format("{} {}", parameter.name, name_of(dtype)));
       }
     }
     fail(ACLNN_ERR_PARAM_INVALID,
@@ -114,7 +110,7 @@ class PointwiseOperator final : public Operator {
     const DType working = working_type(work.promoted);
     for (size_t i = 0; i < scalars_.size(); ++i) {
       const Parameter& parameter = parameters()[scalars_[i]];
-      const auto& scalar = std::get<Scalar>(arguments[scalars_[i]]);
+      const auto& scalar = arguments[scalars_[i]].scalar;
       if (parameter.role == Role::coefficient) {
         check_coefficient(parameter, scalar.dtype(), work.promoted);
         work.scalars[i] = scalar.to(working);
@@ -128,7 +124,7 @@ class PointwiseOperator final : public Operator {
   void plan_tensors(std::span<const Argument> arguments, PointwiseTask& work) const {
     std::array<const View*, kMaxOperands> all_views{};
     for (size_t i = 0; i < tensors_.size(); ++i) {
-      const View& view = std::get<View>(arguments[tensors_[i]]);
+      const View& view = arguments[tensors_[i]].view;
       all_views[i] = &view;
       const int64_t offset = view.count == 0 ? 0 : view.offset * size_of(view.dtype);
       work.operands[i] = {view.data, offset, view.dtype, tensors_[i]};

@@ -79,10 +79,10 @@ void plan_operator(const Operator& op, std::span<const void* const> arguments,
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (parameters[i].is_tensor()) {
       all.tensors.visit(arguments[i], parameters[i].name,
-                        [&](const Tensor& tensor) { copies[i].emplace<View>(tensor.view()); });
+                        [&](const Tensor& tensor) { copies[i].view = tensor.view(); });
     } else {
       all.scalars.visit(arguments[i], parameters[i].name,
-                        [&](const Scalar& scalar) { copies[i].emplace<Scalar>(scalar); });
+                        [&](const Scalar& scalar) { copies[i].scalar = scalar; });
     }
   }
   TaskPtr task = op.plan(std::span(copies).first(arguments.size()), *platform().settings.chip);

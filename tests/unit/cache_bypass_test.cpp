@@ -11,12 +11,14 @@ namespace foothill::cpu {
 namespace {
 
 template <class T>
-View matrix(std::vector<T>& storage, aclDataType type, int64_t columns, int64_t pitch,
+Argument matrix(std::vector<T>& storage, aclDataType type, int64_t columns, int64_t pitch,
             int64_t offset) {
   const std::array<int64_t, 2> shape{7, columns};
   const std::array<int64_t, 2> strides{pitch, 1};
-  return View::make(shape, strides, offset, type, ACL_FORMAT_ND, storage.data());
+  return {.view = View::make(shape, strides, offset, type, ACL_FORMAT_ND, storage.data())};
 }
+
+Argument integer(int64_t value) { return {.scalar = Scalar::of<DType::s64>(value)}; }
 
 void run(const char* name, const std::vector<Argument>& arguments, const InstructionSet* set) {
   const TaskPtr task = find_operator(name)->plan(arguments, default_chip());
@@ -39,13 +41,13 @@ TEST(CacheBypass, WritesExactlyTheOutputAtEveryAlignment) {
           expected_sums[place] = 3 * i;
           expected_truths[place] = i <= 3 * columns ? 1 : 0;
         }
-        const View self = matrix(in, ACL_INT32, columns, columns, 0);
+        const Argument self = matrix(in, ACL_INT32, columns, columns, 0);
         run("aclnnAdd",
-            {self, self, Scalar::of<DType::s64>(2),
+            {self, self, integer(2),
              matrix(sums, ACL_INT32, columns, pitch, offset)},
             set);
         run("aclnnLeScalar",
-            {self, Scalar::of<DType::s64>(3 * columns),
+            {self, integer(3 * columns),
              matrix(truths, ACL_BOOL, columns, pitch, offset)},
             set);
         ASSERT_EQ(sums, expected_sums) << set->name << ' ' << columns << ' ' << offset;
