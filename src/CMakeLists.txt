@@ -9,7 +9,8 @@ function(foothill_library name script)
   # Worker threads and thread-exit handlers run this code, so dlclose must not unload it.
   target_link_options(${name} PRIVATE LINKER:--version-script=${script}
                       LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete)
-  target_compile_options(${name} PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden
+                         -fno-plt -ftls-model=initial-exec)
   set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endfunction()
@@ -48,6 +49,9 @@ target_compile_definitions(foothill_core PRIVATE FOOTHILL_VERSION="${PROJECT_VER
                            "HWY_DISABLED_TARGETS=(~(${targets}))" HWY_BROKEN_EMU128=0)
 target_link_libraries(foothill_core PUBLIC fmt::fmt
                       PRIVATE hwy::hwy nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads)
+
+# A kernel's loop is a few instructions, and runs slower if it straddles a line of the cache.
+target_compile_options(foothill_core PRIVATE -falign-loops=32)
 
 # ---- What follows from the operators' definitions
 

@@ -33,7 +33,7 @@ enum class DType : uint8_t {
   none
 };
 inline constexpr size_t kDTypeCount = static_cast<size_t>(DType::none);
-inline constexpr size_t kLargestElement = 16;
+inline constexpr int64_t kLargestElement = 16;
 
 // In rising order: a conversion may not lower the category.
 enum class Category : uint8_t { boolean, integer, floating, complex };

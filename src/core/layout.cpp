@@ -21,12 +21,7 @@ void set_row_major_axes(std::span<const View* const> views, Layout& layout) {
     }
     layout.extents[layout.rank++] = extent;
   }
-  if (layout.rank == 0) {
-    for (int operand = 0; operand < layout.operand_count; ++operand) {
-      layout.strides[operand][0] = size_of(views[operand]->dtype);
-    }
-    layout.extents[layout.rank++] = 1;
-  }
+  if (layout.rank == 0) layout.assign_flat(views);
 }
 
 void sort_by_output_stride(Layout& layout) {

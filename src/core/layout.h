@@ -14,6 +14,13 @@ inline constexpr int kMaxOperands = 4;
 struct Layout {
   // The first view is the output and the others broadcast to it. It must not be empty.
   void assign(std::span<const View* const> views);
+  // The same, quicker, for contiguous views of one shape.
+  void assign_flat(std::span<const View* const> views) {
+    rank = 1;
+    operand_count = static_cast<int>(views.size());
+    extents[0] = views[0]->count;
+    for (size_t i = 0; i < views.size(); ++i) strides[i][0] = size_of(views[i]->dtype);
+  }
 
   int rank = 0;  // At least 1.
   int operand_count = 0;

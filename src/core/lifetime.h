@@ -3,16 +3,29 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <memory>
 #include <new>
 
 namespace foothill {
 
+namespace detail {
+
+template <class T>
+[[gnu::noinline]] T& make_immortal(std::atomic<T*>& published) {
+  static T& instance = *new T;
+  published.store(&instance, std::memory_order_release);
+  return instance;
+}
+
+}  // namespace detail
+
 // The process's one T, made at first use and never destroyed.
 template <class T>
 T& immortal() {
-  static T& instance = *new T;
-  return instance;
+  static constinit std::atomic<T*> published = nullptr;
+  T* instance = published.load(std::memory_order_acquire);
+  return instance != nullptr ? *instance : detail::make_immortal(published);
 }
 
 // The calling thread's T, destroyed when the thread ends. A thread_local object would not do:

@@ -28,16 +28,14 @@ constexpr auto kConversions = []<size_t... kPair>(std::index_sequence<kPair...>)
 }  // namespace
 
 Scalar::Scalar(const void* value, int32_t acl_dtype)
-    : acl_dtype_(acl_dtype), dtype_(dtype_from_acl(acl_dtype)) {
+    : bytes_{}, acl_dtype_(acl_dtype), dtype_(dtype_from_acl(acl_dtype)) {
   std::memcpy(bytes_.data(), value, acl_dtype_size(acl_dtype));
 }
 
-Scalar Scalar::to(DType type) const {
-  Scalar result;
-  result.acl_dtype_ = info(type).acl;
-  result.dtype_ = type;
-  kConversions[(index_of(dtype_) * kDTypeCount) + index_of(type)](*this, result.bytes_.data());
-  return result;
+void Scalar::assign(const Scalar& from, DType type) {
+  kConversions[(index_of(from.dtype_) * kDTypeCount) + index_of(type)](from, bytes_.data());
+  acl_dtype_ = info(type).acl;
+  dtype_ = type;
 }
 
 }  // namespace foothill

@@ -11,7 +11,7 @@ namespace foothill {
 // One host value and its dtype.
 class Scalar {
  public:
-  Scalar() = default;
+  Scalar() = default;  // Unset, like a number.
   // Copies one element of any aclDataType that has a size.
   Scalar(const void* value, int32_t acl_dtype);
 
@@ -24,7 +24,12 @@ class Scalar {
   [[nodiscard]] int32_t acl_dtype() const { return acl_dtype_; }
 
   // `type` must be one that `cast` can reach.
-  [[nodiscard]] Scalar to(DType type) const;
+  void assign(const Scalar& from, DType type);
+  [[nodiscard]] Scalar to(DType type) const {
+    Scalar result;
+    result.assign(*this, type);
+    return result;
+  }
 
   // T must be the C++ type of dtype().
   template <class T>
@@ -35,9 +40,9 @@ class Scalar {
   }
 
  private:
-  alignas(8) std::array<std::byte, kLargestElement> bytes_{};
-  int32_t acl_dtype_ = ACL_DT_UNDEFINED;
-  DType dtype_ = DType::none;
+  alignas(8) std::array<std::byte, kLargestElement> bytes_;
+  int32_t acl_dtype_;
+  DType dtype_;
 };
 
 }  // namespace foothill

@@ -8,6 +8,13 @@ namespace foothill {
 PointwiseTask::PointwiseTask() = default;  // NOLINT(*-member-init)
 
 bool PointwiseTask::clobbers(int input) const {
+  if (plain) {
+    // Saves a small call the general test.
+    const auto ahead = reinterpret_cast<intptr_t>(operands[input].first_element()) -
+                       reinterpret_cast<intptr_t>(operands[0].first_element());
+    if (ahead >= count * layout.strides[0][0] || -ahead >= count * layout.strides[input][0])
+      return false;
+  }
   const Footprint written = footprint(0);
   const Footprint read = footprint(input);
   const bool same_view =

@@ -48,7 +48,8 @@ struct PointwiseTask {
   uint32_t formula = 0;          // Back ends find their kernels under this number.
   DType promoted = DType::none;  // What the inputs are converted to.
   DType result = DType::none;    // What the formula's value is rounded to, before the output cast.
-  int64_t count = 0;             // Of output elements. If 0, the layout is unset.
+  bool plain = false;            // Every operand is one contiguous run that needs no conversion.
+  int64_t count = 0;             // Of output elements.
   Layout layout;
   std::array<Operand, kMaxOperands> operands;
   Scalars scalars;

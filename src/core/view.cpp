@@ -17,14 +17,16 @@ View View::make(std::span<const int64_t> shape, std::span<const int64_t> strides
             .format = format,
             .rank = static_cast<int>(shape.size()),
             .dtype = dtype_from_acl(acl_dtype),
+            .contiguous = true,
             .oversized = false};
   // Capping each term keeps the sum from overflowing and still shows that it is too large.
   int64_t last = std::min(offset, kMaxViewBytes);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    view.count = saturating_multiply(view.count, shape[axis]);
+  for (size_t axis = shape.size(); axis-- > 0;) {
     if (shape[axis] > 1) {
+      view.contiguous = view.contiguous && strides[axis] == view.count;
       last += std::min(saturating_multiply(shape[axis] - 1, strides[axis]), kMaxViewBytes);
     }
+    view.count = saturating_multiply(view.count, shape[axis]);
     if (axis < kMaxRank) {
       view.shape[axis] = shape[axis];
       view.strides[axis] = strides[axis];

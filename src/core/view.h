@@ -31,8 +31,17 @@ struct View {
   int32_t format;
   int rank;
   DType dtype;
-  bool oversized;  // Its elements, or the range that they lie in, exceed kMaxViewBytes.
+  bool contiguous;  // Row-major, without gaps.
+  bool oversized;   // Its elements, or the range that they lie in, exceed kMaxViewBytes.
 };
+
+inline bool same_shape(const View& a, const View& b) {
+  if (a.rank != b.rank) return false;
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (a.shape[axis] != b.shape[axis]) return false;
+  }
+  return true;
+}
 
 // Such as "[2, 3]".
 std::string format_dims(std::span<const int64_t> dims);

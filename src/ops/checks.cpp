@@ -28,9 +28,19 @@ constexpr int kInvalid = ACLNN_ERR_PARAM_INVALID;
 
 // These only label a tensor whose strides give its layout. The others name a tiled layout.
 bool is_plain(int32_t format) {
-  constexpr std::array kPlain{ACL_FORMAT_ND, ACL_FORMAT_NCL,  ACL_FORMAT_NCHW,  ACL_FORMAT_NCDHW,
-                              ACL_FORMAT_NC, ACL_FORMAT_NHWC, ACL_FORMAT_NDHWC, ACL_FORMAT_HWCN};
-  return std::ranges::find(kPlain, format) != kPlain.end();
+  switch (format) {
+    case ACL_FORMAT_ND:
+    case ACL_FORMAT_NC:
+    case ACL_FORMAT_NCL:
+    case ACL_FORMAT_NCHW:
+    case ACL_FORMAT_NHWC:
+    case ACL_FORMAT_HWCN:
+    case ACL_FORMAT_NCDHW:
+    case ACL_FORMAT_NDHWC:
+      return true;
+    default:
+      return false;
+  }
 }
 
 void check_not_expanded(const Parameter& parameter, const View& view) {
@@ -79,7 +89,7 @@ void check_tensor(const Parameter& parameter, const View& view, const Chip& chip
          view.offset);
   }
   if (view.count != 0) check_alignment(parameter, view.dtype, view.data);
-  if (parameter.is_written()) check_not_expanded(parameter, view);
+  if (!view.contiguous && parameter.is_written()) check_not_expanded(parameter, view);
 }
 
 void check_scalar(const Parameter& parameter, const Scalar& scalar, const Chip& chip) {

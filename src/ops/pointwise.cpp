@@ -84,7 +84,8 @@ class PointwiseOperator final : public Operator {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const Parameter& parameter = parameters()[i];
       if (parameter.is_read() || parameter.role == Role::operand) {
-        const DType dtype = parameter.is_read() ? arguments[i].view.dtype : arguments[i].scalar.dtype();
+        const DType dtype =
+            parameter.is_read() ? arguments[i].view.dtype : arguments[i].scalar.dtype();
         promoted.push_back(fmt::format("{} {}", parameter.name, name_of(dtype)));
       }
     }
@@ -113,28 +114,37 @@ class PointwiseOperator final : public Operator {
       const auto& scalar = arguments[scalars_[i]].scalar;
       if (parameter.role == Role::coefficient) {
         check_coefficient(parameter, scalar.dtype(), work.promoted);
-        work.scalars[i] = scalar.to(working);
+        work.scalars[i].assign(scalar, working);
       } else {
-        work.scalars[i] = scalar.to(work.promoted).to(working);
+        work.scalars[i].assign(scalar.to(work.promoted), working);
       }
     }
     if (definition_.prepare != nullptr) definition_.prepare(work.scalars);
   }
 
   void plan_tensors(std::span<const Argument> arguments, PointwiseTask& work) const {
-    std::array<const View*, kMaxOperands> all_views{};
+    const View& out = arguments[tensors_[0]].view;
+    check_output_cast(work.result, *tensor_parameters_[0], out);
+    std::array<const View*, kMaxOperands> all_views;
+    bool flat = true;
+    bool converts = false;
     for (size_t i = 0; i < tensors_.size(); ++i) {
       const View& view = arguments[tensors_[i]].view;
       all_views[i] = &view;
       const int64_t offset = view.count == 0 ? 0 : view.offset * size_of(view.dtype);
       work.operands[i] = {view.data, offset, view.dtype, tensors_[i]};
+      flat = flat && view.contiguous && (i == 0 || same_shape(view, out));
+      converts = converts || view.dtype != (i == 0 ? work.result : work.promoted);
     }
+    work.count = out.count;
+    work.plain = flat && !converts;
     const std::span<const View* const> views(all_views.data(), tensors_.size());
-    check_output_cast(work.result, *tensor_parameters_[0], *views[0]);
-    check_broadcast(tensor_parameters_, views);
-    work.count = views[0]->count;
-    work.layout.operand_count = static_cast<int>(views.size());
-    if (work.count != 0) work.layout.assign(views);
+    if (!flat) check_broadcast(tensor_parameters_, views);
+    if (flat || work.count == 0) {
+      work.layout.assign_flat(views);
+    } else {
+      work.layout.assign(views);
+    }
   }
 
   const PointwiseDefinition& definition_;

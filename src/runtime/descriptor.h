@@ -49,8 +49,8 @@ class Descriptors {
 
   // `name` is the client's name for the argument.
   template <class Visitor>
-  void visit(const void* handle, std::string_view name, Visitor&& visitor) {
-    if (!table_.visit(handle, std::forward<Visitor>(visitor))) refuse(handle, name);
+  void visit(const void* handle, std::string_view name, const Visitor& visitor) {
+    if (!table_.visit(handle, visitor)) refuse(handle, name);
   }
 
   // Null is accepted.

@@ -10,7 +10,7 @@ namespace foothill::runtime {
 namespace {
 
 struct Executor {
-  TaskPtr task;  // Null once a launch has taken it.
+  TaskPtr task;
   bool repeatable = false;
 };
 
@@ -24,13 +24,9 @@ using Executors = HandleTable<Executor, HandleKind::executor>;
 }
 
 template <class Visitor>
-void with_executor(const aclOpExecutor* handle, int status_if_null, const Visitor& visitor) {
-  if (handle == nullptr) fail(status_if_null, "executor is null.");
-  const bool live = immortal<Executors>().visit(handle, [&](Executor& executor) {
-    if (executor.task == nullptr) refuse_spent(handle);
-    visitor(executor);
-  });
-  if (!live) refuse_spent(handle);
+void with_executor(const aclOpExecutor* handle, const Visitor& visitor) {
+  if (handle == nullptr) fail(ACLNN_ERR_INNER_NULLPTR, "executor is null.");
+  if (!immortal<Executors>().visit(handle, visitor)) refuse_spent(handle);
 }
 
 void check_has_data(Task& task) {
@@ -92,13 +88,13 @@ void plan_operator(const Operator& op, std::span<const void* const> arguments,
 }
 
 void launch_executor(const aclOpExecutor* executor, Handle stream) {
+  if (executor == nullptr) fail(ACLNN_ERR_PARAM_NULLPTR, "executor is null.");
   TaskPtr task;
-  bool spent = false;
-  with_executor(executor, ACLNN_ERR_PARAM_NULLPTR, [&](Executor& found) {
-    spent = !found.repeatable;
-    task = spent ? std::move(found.task) : std::make_unique<Task>(*found.task);
+  const bool live = immortal<Executors>().visit_and_release(executor, [&](Executor& found) {
+    task = found.repeatable ? std::make_unique<Task>(*found.task) : std::move(found.task);
+    return !found.repeatable;
   });
-  if (spent) immortal<Executors>().take(executor);
+  if (!live) refuse_spent(executor);
 
   const StreamPtr target = current_stream(stream);
   if (task->is_empty()) return;
@@ -110,8 +106,7 @@ void launch_executor(const aclOpExecutor* executor, Handle stream) {
 }
 
 void make_repeatable(const aclOpExecutor* executor) {
-  with_executor(executor, ACLNN_ERR_INNER_NULLPTR,
-                [](Executor& found) { found.repeatable = true; });
+  with_executor(executor, [](Executor& found) { found.repeatable = true; });
 }
 
 void destroy_executor(const aclOpExecutor* executor) {
@@ -122,7 +117,7 @@ void destroy_executor(const aclOpExecutor* executor) {
 void rebind_tensor(const aclOpExecutor* executor, Among among, size_t index, aclTensor* tensor,
                    void* address) {
   if (tensor == nullptr) fail(ACLNN_ERR_INNER_NULLPTR, "tensor is null.");
-  with_executor(executor, ACLNN_ERR_INNER_NULLPTR, [&](const Executor& found) {
+  with_executor(executor, [&](const Executor& found) {
     const Operator& op = *found.task->op;
     const size_t place = find_tensor(op, among, index);
     descriptors().tensors.visit(tensor, "tensor", [&](Tensor& descriptor) {
@@ -141,7 +136,7 @@ void rebind_tensor(const aclOpExecutor* executor, Among among, size_t index, acl
 void rebind_list_member(const aclOpExecutor* executor, Among among, size_t index,
                         const aclTensorList* list) {
   if (list == nullptr) fail(ACLNN_ERR_INNER_NULLPTR, "tensors is null.");
-  with_executor(executor, ACLNN_ERR_INNER_NULLPTR, [&](const Executor& found) {
+  with_executor(executor, [&](const Executor& found) {
     const Operator& op = *found.task->op;
     fail(ACLNN_ERR_PARAM_INVALID,
          "irIndex {} of {} is {}, which is a tensor and not a list. Use aclSetTensorAddr.", index,

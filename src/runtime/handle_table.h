@@ -35,7 +35,9 @@ enum class HandleKind : uint8_t {
 class SpinLock {
  public:
   void lock() {
-    while (locked_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+    while (locked_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+      std::this_thread::yield();
+    }
   }
   void unlock() { locked_.store(false, std::memory_order_release); }
 
@@ -61,17 +63,8 @@ class HandleTable {
 
   // Calls visitor(T&) with the object locked. False if the handle is not a live one.
   template <class Visitor>
-  bool visit(const void* handle, Visitor&& visitor) {
-    Slot* slot = slot_at(index_in(handle));
-    if (slot == nullptr) return false;
-    const std::scoped_lock lock(slot->lock);
-    if (!slot->value || handle != encode(index_in(handle), slot->generation)) return false;
-    std::forward<Visitor>(visitor)(*slot->value);
-    return true;
-  }
-
-  bool contains(const void* handle) {
-    return visit(handle, [](const T&) {});
+  bool visit(const void* handle, const Visitor& visitor) {
+    return visit_slot(handle, [&](Slot& slot) { visitor(*slot.value); });
   }
 
   // A copy of the object, or an empty one.
@@ -81,21 +74,30 @@ class HandleTable {
     return copy;
   }
 
-  // Ends the handle's life and gives up its object.
-  std::optional<T> take(const void* handle) {
-    const uint32_t index = index_in(handle);
-    std::optional<T> taken;
-    visit(handle, [&](T& value) {
-      Slot& slot = *slot_at(index);
-      taken.emplace(std::move(value));
+  // Like visit, and ends the handle's life if the visitor returns true.
+  template <class Visitor>
+  bool visit_and_release(const void* handle, const Visitor& visitor) {
+    Slot* released = nullptr;
+    const bool live = visit_slot(handle, [&](Slot& slot) {
+      if (!visitor(*slot.value)) return;
       slot.value.reset();
       ++slot.generation;
+      released = &slot;
     });
-    if (taken) {
+    if (released != nullptr) {
       const std::scoped_lock lock(free_lock_);
-      slot_at(index)->next_free = first_free_;
-      first_free_ = index;
+      released->next_free = std::exchange(first_free_, index_in(handle));
     }
+    return live;
+  }
+
+  // Ends the handle's life and gives up its object.
+  std::optional<T> take(const void* handle) {
+    std::optional<T> taken;
+    visit_and_release(handle, [&](T& value) {
+      taken.emplace(std::move(value));
+      return true;
+    });
     return taken;
   }
 
@@ -133,9 +135,23 @@ class HandleTable {
     return chunk == nullptr ? nullptr : chunk + (index % kChunkSize);
   }
 
+  template <class Visitor>
+  bool visit_slot(const void* handle, const Visitor& visitor) {
+    Slot* slot = slot_at(index_in(handle));
+    if (slot == nullptr) return false;
+    const std::scoped_lock lock(slot->lock);
+    if (!slot->value || handle != encode(index_in(handle), slot->generation)) return false;
+    visitor(*slot);
+    return true;
+  }
+
   uint32_t claim_slot() {
     const std::scoped_lock lock(free_lock_);
     if (first_free_ != kNone) return std::exchange(first_free_, slot_at(first_free_)->next_free);
+    return add_slot();
+  }
+
+  [[gnu::noinline]] uint32_t add_slot() {
     if (used_ == kCapacity) {
       fail(kKind >= HandleKind::tensor ? ACLNN_ERR_INNER : ACL_ERROR_RT_OVER_LIMIT,
            "{} objects of this kind are alive, which is the limit. Are they never destroyed?",

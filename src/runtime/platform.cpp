@@ -17,6 +17,17 @@ struct Platforms {
 
 std::atomic<const Platform*> current = nullptr;
 
+[[gnu::noinline]] const Platform& load_platform() {
+  auto& platforms = immortal<Platforms>();
+  const std::scoped_lock lock(platforms.mutex);
+  if (const Platform* known = current.load()) return *known;
+  Settings settings = Settings::from_environment();
+  auto backend = make_backend(settings);
+  platforms.all.push_back({std::move(settings), std::move(backend)});
+  current = &platforms.all.back();
+  return platforms.all.back();
+}
+
 }  // namespace
 
 void Platform::check_device(int64_t id) const {
@@ -31,15 +42,8 @@ void Platform::check_device(int64_t id) const {
 }
 
 const Platform& platform() {
-  if (const Platform* known = current.load(std::memory_order_acquire)) return *known;
-  auto& platforms = immortal<Platforms>();
-  const std::scoped_lock lock(platforms.mutex);
-  if (const Platform* known = current.load()) return *known;
-  Settings settings = Settings::from_environment();
-  auto backend = make_backend(settings);
-  platforms.all.push_back({std::move(settings), std::move(backend)});
-  current = &platforms.all.back();
-  return platforms.all.back();
+  const Platform* known = current.load(std::memory_order_acquire);
+  return known != nullptr ? *known : load_platform();
 }
 
 void forget_platform() { current = nullptr; }

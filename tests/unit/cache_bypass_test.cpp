@@ -12,7 +12,7 @@ namespace {
 
 template <class T>
 Argument matrix(std::vector<T>& storage, aclDataType type, int64_t columns, int64_t pitch,
-            int64_t offset) {
+                int64_t offset) {
   const std::array<int64_t, 2> shape{7, columns};
   const std::array<int64_t, 2> strides{pitch, 1};
   return {.view = View::make(shape, strides, offset, type, ACL_FORMAT_ND, storage.data())};
@@ -42,14 +42,10 @@ TEST(CacheBypass, WritesExactlyTheOutputAtEveryAlignment) {
           expected_truths[place] = i <= 3 * columns ? 1 : 0;
         }
         const Argument self = matrix(in, ACL_INT32, columns, columns, 0);
-        run("aclnnAdd",
-            {self, self, integer(2),
-             matrix(sums, ACL_INT32, columns, pitch, offset)},
+        run("aclnnAdd", {self, self, integer(2), matrix(sums, ACL_INT32, columns, pitch, offset)},
             set);
         run("aclnnLeScalar",
-            {self, integer(3 * columns),
-             matrix(truths, ACL_BOOL, columns, pitch, offset)},
-            set);
+            {self, integer(3 * columns), matrix(truths, ACL_BOOL, columns, pitch, offset)}, set);
         ASSERT_EQ(sums, expected_sums) << set->name << ' ' << columns << ' ' << offset;
         ASSERT_EQ(truths, expected_truths) << set->name << ' ' << columns << ' ' << offset;
       }

@@ -1,7 +1,5 @@
 #include "backend/cpu/box.h"
 
-#include <bit>
-
 namespace foothill::cpu {
 
 void copy_box(const Movers& movers, BoxSide to, BoxSide from, const Dims& extents, int rank,
@@ -15,7 +13,7 @@ void copy_box(const Movers& movers, BoxSide to, BoxSide from, const Dims& extent
               .from = {from.data, from.strides[0], from.strides[across]},
               .columns = extents[0],
               .rows = across == 0 ? 1 : extents[across]};
-  const auto copy_plane = movers.copy_plane[std::countr_zero(static_cast<uint64_t>(element_size))];
+  const auto copy_plane = movers.copiers_for(element_size).plane;
 
   Dims index{};
   for (int axis = 0; axis < rank;) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -14,13 +15,27 @@ namespace foothill::cpu {
 inline constexpr int64_t kCacheLine = 64;
 inline constexpr int64_t kLargestVector = 64;
 
-// Where each operand's row starts. Operand 0 is the output.
+// One for each operand; operand 0 is the output.
 using RowPointers = std::array<std::byte*, kMaxOperands>;
+using RowSteps = std::array<int64_t, kMaxOperands>;  // In bytes.
 
-// Applies a formula to contiguous inputs of the promoted type, and writes the result type.
+// Rows of equal length in every operand.
+struct Rows {
+  const RowPointers& first;
+  const RowSteps& pitches;  // From one row to the next.
+  int64_t length;
+  int64_t count;
+};
+
+// Applies a formula to contiguous rows of the promoted type, and writes the result type.
 struct Kernel {
-  // `count` is a multiple of `step`. To `bypass_cache`, the output must be vector-aligned.
-  void (*run)(const RowPointers& row, const Scalars& scalars, int64_t count, bool bypass_cache);
+  // Bit i of a mode says that input i has one element for each row.
+  using Mode = uint32_t;
+  // Stores go straight to memory. Every row of the output must then be vector-aligned.
+  static constexpr Mode kBypassCache = 1;
+
+  // The length is a multiple of `step`.
+  void (*run)(const Rows& rows, const Scalars& scalars, Mode mode);
   int64_t step;  // A power of two: the elements in one vector of the output.
 };
 using KernelTable = std::array<Kernel, kDTypeCount>;  // By promoted type.
@@ -38,14 +53,29 @@ struct Plane {
   int64_t rows;
 };
 
+// Numbers, because they may lie past the end of an operand.
+using Addresses = std::array<uintptr_t, kMaxOperands>;
+
+// Copies of elements of one size. `step` is that of the side that is not contiguous.
+struct Copiers {
+  void (*gather)(std::byte* to, const std::byte* from, int64_t step, int64_t count);
+  // Scattering leaves the memory system idle, so it also fetches what is `upcoming`.
+  void (*scatter)(std::byte* to, const std::byte* from, int64_t step, int64_t count,
+                  const Addresses& upcoming);
+  void (*plane)(const Plane& plane);
+};
+
 // Everything that moves data and knows no operator.
 struct Movers {
   using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
-  using CopyPlane = void (*)(const Plane& plane);
 
-  std::array<std::array<Convert, kDTypeCount>, kDTypeCount> convert;  // [from][to]
-  std::array<CopyPlane, 5> copy_plane;                                // [log2(element size)]
+  std::array<std::array<Convert, kDTypeCount>, kDTypeCount> convert;  // [from][to], or null.
+  std::array<Copiers, 5> copiers;                                     // [log2(element size)]
   void (*flush_bypassed_stores)();
+
+  [[nodiscard]] const Copiers& copiers_for(int64_t element_size) const {
+    return copiers[std::countr_zero(static_cast<uint64_t>(element_size))];
+  }
 };
 
 struct InstructionSet {

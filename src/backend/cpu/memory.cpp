@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -12,16 +13,21 @@ namespace {
 
 constexpr int64_t kAlignment = 512;
 constexpr int64_t kHugePage = 2 << 20;
+constexpr int64_t kStagger = 11 * kAlignment;
 
-// Huge pages save most TLB misses and page faults of a large tensor.
+// Huge pages save most TLB misses and page faults of a large tensor. But tensors that all start
+// on one walk through the same cache sets and memory banks in step, which costs a quarter of the
+// speed, so each gets another offset.
 Block map_huge_pages(int64_t size) {
-  const int64_t length = size + kHugePage;  // Room to align the start.
+  static std::atomic<uint32_t> mapped = 0;
+  const int64_t offset = mapped++ % 32 * kStagger;
+  const int64_t length = offset + size + kHugePage;  // With room to align the start.
   void* mapping = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
   const auto address = reinterpret_cast<int64_t>(mapping);
   std::byte* start = static_cast<std::byte*>(mapping) + (round_up(address, kHugePage) - address);
-  madvise(start, size, MADV_HUGEPAGE);  // Only a hint, so a refusal is no error.
-  return {start, [mapping, length](std::byte*) { munmap(mapping, length); }};
+  madvise(start, offset + size, MADV_HUGEPAGE);  // Only a hint, so a refusal is no error.
+  return {start + offset, [mapping, length](std::byte*) { munmap(mapping, length); }};
 }
 
 // Calls body(offset, length) for ranges that cover `size` bytes.

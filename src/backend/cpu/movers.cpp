@@ -14,9 +14,12 @@ namespace {
 
 void flush_bypassed_stores() { hwy::FlushStream(); }
 
+template <int64_t kSize>
+constexpr Copiers kCopiers{gather<kSize>, scatter<kSize>, copy_plane<kSize>};
+
 constexpr Movers kMovers{
     .convert = all_converters(std::make_index_sequence<kDTypeCount>{}),
-    .copy_plane = {copy_plane<1>, copy_plane<2>, copy_plane<4>, copy_plane<8>, copy_plane<16>},
+    .copiers = {kCopiers<1>, kCopiers<2>, kCopiers<4>, kCopiers<8>, kCopiers<16>},
     .flush_bypassed_stores = flush_bypassed_stores,
 };
 

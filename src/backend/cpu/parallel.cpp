@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "backend/cpu/instruction_set.h"
 #include "core/float_mode.h"
 
 namespace foothill::cpu {
@@ -45,20 +46,31 @@ int startable_threads(int wanted) {
   return started + 1;
 }
 
+void run_share(const Job& job, int parts, int64_t count, int thread, int threads) {
+  if (thread >= parts) return;
+  for (size_t at = 0; at < job.state_size; at += kCacheLine) {
+    __builtin_prefetch(static_cast<const std::byte*>(job.state) + at);
+  }
+  const DefaultFloatMode float_mode;
+  for (int part = thread; part < parts; part += threads) {
+    job.call(job.state, part, count * part / parts, count * (part + 1) / parts);
+  }
+}
+
 }  // namespace
 
-void run_parts(int threads, int parts, void (*call)(const void* body, int part), const void* body) {
-  const auto run_share = [&](int first, int stride) {
-    const DefaultFloatMode float_mode;
-    for (int part = first; part < parts; part += stride) call(body, part);
-  };
-  if (parts == 1 || forked) return run_share(0, 1);
+void run_parts(Job job, int threads, int parts, int64_t count) {
+  if (parts == 1 || forked) return run_share(job, parts, count, 0, 1);
 
   const std::scoped_lock lock(region_mutex);
   if (team.wanted != threads) team = {threads, startable_threads(threads)};
+  // OpenMP passes scalars in its own argument block, but a struct by address: one more fetch.
+  const auto call = job.call;
+  const void* const state = job.state;
+  const size_t state_size = job.state_size;
   // Always the whole team: libgomp ends and restarts threads whenever its size changes.
 #pragma omp parallel num_threads(team.size)
-  run_share(omp_get_thread_num(), omp_get_num_threads());
+  run_share({call, state, state_size}, parts, count, omp_get_thread_num(), omp_get_num_threads());
 }
 
 void release_team() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 namespace foothill::cpu {
@@ -14,20 +15,27 @@ inline int useful_threads(int64_t bytes, int threads) {
   return static_cast<int>(std::clamp<int64_t>(bytes / kBytesPerThread, 1, threads));
 }
 
-void run_parts(int threads, int parts, void (*call)(const void* body, int part), const void* body);
+// A job with its type erased.
+struct Job {
+  void (*call)(const void* state, int part, int64_t begin, int64_t end);
+  const void* state;
+  size_t state_size;
+};
+
+void run_parts(Job job, int threads, int parts, int64_t count);
 
 // Cuts [0, count) into `parts` even ranges and calls body(part, begin, end) for each, in the
 // default floating-point mode. The same part goes to the same thread each time, which keeps its
 // data in that thread's cache. `body` must not throw.
+//
+// Each line that a thread fetches from the caller's cache costs as much as a thousand elements.
+// So a body should hold its state by value: all its lines are then fetched at once.
 template <class Body>
 void parallel_for(int threads, int parts, int64_t count, const Body& body) {
-  const auto run_part = [&](int part) {
-    body(part, count * part / parts, count * (part + 1) / parts);
+  const auto call = [](const void* state, int part, int64_t begin, int64_t end) {
+    (*static_cast<const Body*>(state))(part, begin, end);
   };
-  using Closure = decltype(run_part);
-  run_parts(
-      threads, parts,
-      [](const void* closure, int part) { (*static_cast<Closure*>(closure))(part); }, &run_part);
+  run_parts({call, &body, sizeof body}, threads, parts, count);
 }
 
 // Ends the team of the calling thread, if it has one. libgomp keeps a team for each thread that

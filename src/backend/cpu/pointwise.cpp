@@ -3,7 +3,7 @@
 #include "backend/cpu/box.h"
 #include "backend/cpu/memory.h"
 #include "backend/cpu/parallel.h"
-#include "backend/cpu/tile_runner.h"
+#include "backend/cpu/tile_walk.h"
 #include "core/float_mode.h"
 #include "core/lifetime.h"
 #include "core/promotion.h"
@@ -40,8 +40,9 @@ int64_t distinct_bytes(const PointwiseTask& task, int operand) {
 
 // An ordinary store first reads the line that it overwrites. That is wasted if the operands are
 // too large to stay in cache anyway, unless the line is an input's and so has been read already.
-bool should_bypass_cache(const PointwiseTask& task, const Tiling& tiling, const Machine& machine) {
-  if (!tiling.routes[0].direct() || task.layout.output_overlaps_itself) return false;
+bool should_bypass_cache(const PointwiseTask& task, const Machine& machine) {
+  if (task.count * kLargestElement * kMaxOperands <= machine.cache_bytes) return false;
+  if (task.layout.output_overlaps_itself) return false;
   int64_t bytes = distinct_bytes(task, 0);
   for (int input = 1; input < task.layout.operand_count; ++input) {
     if (task.operands[input].first_element() == task.operands[0].first_element()) return false;
@@ -50,34 +51,84 @@ bool should_bypass_cache(const PointwiseTask& task, const Tiling& tiling, const 
   return bytes > machine.cache_bytes;
 }
 
-void run_tiles(const PointwiseTask& task, const Machine& machine) {
-  const InstructionSet& instruction_set = *machine.instruction_set;
+int threads_for(const PointwiseTask& task, const Machine& machine) {
+  if (task.layout.output_overlaps_itself) return 1;
   int64_t element_bytes = 0;
   for (int operand = 0; operand < task.layout.operand_count; ++operand) {
     element_bytes += size_of(working_type(task.operands[operand].dtype));
   }
-  const int threads = task.layout.output_overlaps_itself
-                          ? 1
-                          : useful_threads(task.count * element_bytes, machine.threads);
-  if (threads == 1 && is_one_plain_row(task) && task.count * element_bytes <= machine.cache_bytes) {
-    RowPointers row{};
-    for (int operand = 0; operand < task.layout.operand_count; ++operand) {
-      row[operand] = task.operands[operand].first_element();
-    }
-    const DefaultFloatMode float_mode;
-    return RowRunner(task, instruction_set).run(row, task.count);
-  }
+  return useful_threads(task.count * element_bytes, machine.threads);
+}
 
-  const Tiling tiling(task, *instruction_set.movers);
-  const auto parts = static_cast<int>(std::min<int64_t>(threads, tiling.tile_count));
-  std::byte* const scratch = per_thread<Scratch>().reserve(parts * tiling.scratch_bytes);
-  const bool bypass_cache = should_bypass_cache(task, tiling, machine);
-  parallel_for(machine.threads, parts, tiling.tile_count,
-               [&](int part, int64_t begin, int64_t end) {
-                 TileRunner(task, tiling, instruction_set, scratch + (part * tiling.scratch_bytes),
-                            bypass_cache)
-                     .run(begin, end);
-               });
+struct alignas(kCacheLine) OneRow {
+  // Threads take whole blocks, so that they share no cache line of an aligned output.
+  static constexpr int64_t kBlock = 1024;
+
+  RowRunner runner;
+  RowPointers start;
+  RowSteps steps;
+  int64_t count;
+
+  void operator()(int /*part*/, int64_t begin, int64_t end) const {
+    RowPointers first;
+    for (int operand = 0; operand < kMaxOperands; ++operand) {
+      first[operand] = start[operand] + (begin * kBlock * steps[operand]);
+    }
+    runner.run({first, RowSteps{}, std::min(end * kBlock, count) - (begin * kBlock), 1});
+    runner.finish();
+  }
+};
+
+struct alignas(kCacheLine) ManyRows {
+  ManyRows(const PointwiseTask& task, const InstructionSet& instruction_set, int threads,
+           bool bypass_cache)
+      : tiling(task, threads),
+        runner(task, instruction_set, tiling.row_steps(),
+               bypass_cache && !tiling.operands[0].buffered) {}
+
+  Tiling tiling;
+  RowRunner runner;
+  std::byte* scratch = nullptr;
+
+  void operator()(int part, int64_t begin, int64_t end) const {
+    TileWalk(tiling, runner, scratch + (part * tiling.scratch_bytes)).run(begin, end);
+    runner.finish();
+  }
+};
+
+// Such a task takes less time than planning how to share it out.
+bool is_small_and_plain(const PointwiseTask& task) {
+  return task.plain && task.count * kLargestElement * kMaxOperands <= kBytesPerThread;
+}
+
+void run_small_and_plain(const PointwiseTask& task, const Machine& machine) {
+  RowPointers row;
+  for (int operand = 0; operand < task.layout.operand_count; ++operand) {
+    row[operand] = task.operands[operand].first_element();
+  }
+  const DefaultFloatMode float_mode;
+  BoundKernel(task, *machine.instruction_set).run(row, task.count, 0);
+}
+
+[[gnu::noinline]] void run_unaliased(const PointwiseTask& task, const Machine& machine) {
+  const int threads = threads_for(task, machine);
+  const bool bypass_cache = should_bypass_cache(task, machine);
+  if (task.layout.rank == 1) {
+    RowPointers start{};
+    RowSteps steps{};
+    for (int operand = 0; operand < task.layout.operand_count; ++operand) {
+      start[operand] = task.operands[operand].first_element();
+      steps[operand] = task.layout.strides[operand][0];
+    }
+    const OneRow job{
+        {task, *machine.instruction_set, steps, bypass_cache}, start, steps, task.count};
+    parallel_for(machine.threads, threads, divide_up(task.count, OneRow::kBlock), job);
+  } else {
+    ManyRows job(task, *machine.instruction_set, threads, bypass_cache);
+    const auto parts = static_cast<int>(std::min<int64_t>(threads, job.tiling.tile_count));
+    job.scratch = per_thread<Scratch>().reserve(parts * job.tiling.scratch_bytes);
+    parallel_for(machine.threads, parts, job.tiling.tile_count, job);
+  }
 }
 
 // Points an input at a compact copy of itself, which the caller keeps alive.
@@ -110,14 +161,16 @@ Block detach_input(PointwiseTask& task, int input, const Movers& movers) {
 }
 
 // The result is as if every input had been read before the first write.
-void run_with_detached_inputs(PointwiseTask task, const Machine& machine) {
+[[gnu::noinline]] void run_with_detached_inputs(const PointwiseTask& aliased,
+                                                const Machine& machine) {
+  PointwiseTask task = aliased;
   std::array<Block, kMaxOperands> copies;
   for (int input = 1; input < task.layout.operand_count; ++input) {
     if (task.clobbers(input)) {
       copies[input] = detach_input(task, input, *machine.instruction_set->movers);
     }
   }
-  run_tiles(task, machine);
+  run_unaliased(task, machine);
 }
 
 }  // namespace
@@ -126,7 +179,8 @@ void run_pointwise(const PointwiseTask& task, const Machine& machine) {
   for (int input = 1; input < task.layout.operand_count; ++input) {
     if (task.clobbers(input)) return run_with_detached_inputs(task, machine);
   }
-  run_tiles(task, machine);
+  if (is_small_and_plain(task)) return run_small_and_plain(task, machine);
+  run_unaliased(task, machine);
 }
 
 }  // namespace foothill::cpu

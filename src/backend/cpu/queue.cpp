@@ -18,8 +18,8 @@ namespace {
 
 // A task that nobody waits for starts within two intervals. Each look takes a CPU from the
 // team for some microseconds, which is why the interval is not shorter.
-constexpr auto kInterval = std::chrono::milliseconds(1);
-constexpr int kIdleIntervalsBeforeExit = 100;
+constexpr auto kInterval = std::chrono::milliseconds(2);
+constexpr int kIdleIntervalsBeforeExit = 50;
 
 template <class... Cases>
 struct Overloaded : Cases... {

@@ -1,38 +1,123 @@
 #include "backend/cpu/row.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace foothill::cpu {
+namespace {
 
-RowPointers RowRunner::advanced(RowPointers row, int64_t count) const {
-  row[0] += count * output_size_;
-  for (int input = 1; input < operand_count_; ++input) row[input] += count * input_size_;
-  return row;
-}
+// Small, so that the operands take turns quickly and all their streams from memory stay busy.
+constexpr int64_t kChunkBytes = 2048;
+static_assert(kChunkBytes >= kLargestVector * kLargestElement, "a kernel's step must fit");
 
-// The last elements go through the same instructions as the others, in padded copies, so that a
-// value never depends on where it stands.
-void RowRunner::run_tail(const RowPointers& row, int64_t count) const {
-  alignas(kLargestVector) std::byte padded[kMaxOperands][kLargestVector * kLargestElement];
-  RowPointers copies{padded[0]};
-  for (int input = 1; input < operand_count_; ++input) {
-    copies[input] = padded[input];
-    // Left-over stack bytes could be subnormals, which are slow.
-    std::memset(padded[input], 0, kernel_.step * input_size_);
-    std::memcpy(padded[input], row[input], count * input_size_);
+}  // namespace
+
+RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instruction_set,
+                     const RowSteps& steps, bool bypass_cache)
+    : kernel_(task, instruction_set),
+      movers_(*instruction_set.movers),
+      may_repeat_(!task.layout.output_overlaps_itself) {
+  int64_t widest = size_of(task.promoted);
+  bool needs_buffers = false;
+  for (int index = 0; index < kernel_.operand_count(); ++index) {
+    const Operand& operand = task.operands[index];
+    const size_t own = index_of(operand.dtype);
+    Route& route = routes_[index];
+    route.step = steps[index];
+    route.size = size_of(operand.dtype);
+    route.convert = index == 0 ? movers_.convert[index_of(task.result)][own]
+                               : movers_.convert[own][index_of(task.promoted)];
+    if (route.step == 0) mode_ |= 1U << index;
+    if (route.convert != nullptr || route.is_strided()) {
+      needs_buffers = true;
+      widest = std::max(widest, route.size);
+    } else if (index == 0 && bypass_cache) {
+      mode_ |= Kernel::kBypassCache;
+    }
+    if (index != 0 && operand.first_element() == task.operands[0].first_element())
+      may_repeat_ = false;
   }
-  kernel_.run(copies, scalars_, kernel_.step, false);
-  std::memcpy(row[0], padded[0], count * output_size_);
+  if (needs_buffers) chunk_ = static_cast<int32_t>(kChunkBytes / widest);
 }
 
-void RowRunner::run_bypassing_cache(const RowPointers& row, int64_t count) const {
-  const auto to_next_line = -reinterpret_cast<int64_t>(row[0]) & (kCacheLine - 1);
-  if (to_next_line == 0) return run_from(row, count, true);
-  if (to_next_line % output_size_ != 0) return run(row, count);
-  const int64_t head = std::min(count, to_next_line / output_size_);
-  run(row, head);
-  run_from(advanced(row, head), count - head, true);
+void RowRunner::run(const Rows& rows) const {
+  if (try_all_at_once(rows)) return;
+  const int64_t size = routes_[0].size;
+  for (int64_t row = 0; row < rows.count; ++row) {
+    const auto start = reinterpret_cast<int64_t>(rows.first[0] + (row * rows.pitches[0]));
+    const int64_t to_next_line = -start & (kCacheLine - 1);
+    int64_t head = 0;
+    if (to_next_line != 0 && (mode_ & Kernel::kBypassCache) != 0) {
+      // A complex output that is only aligned like its parts never reaches the start of a line.
+      head = to_next_line % size == 0 ? std::min(rows.length, to_next_line / size) : rows.length;
+      run_chunks(rows, row, 0, head, mode_ & ~Kernel::kBypassCache);
+    }
+    run_chunks(rows, row, head, rows.length, mode_);
+  }
+}
+
+// The common case: the kernel can take the rows as they are.
+bool RowRunner::try_all_at_once(const Rows& rows) const {
+  const int64_t whole = rows.length & -kernel_.step();
+  if (chunk_ != 0 || whole == 0 || (whole != rows.length && !may_repeat_)) return false;
+  const int64_t misalignment =
+      (reinterpret_cast<int64_t>(rows.first[0]) | rows.pitches[0]) & (kCacheLine - 1);
+  if (misalignment != 0 && (mode_ & Kernel::kBypassCache) != 0) return false;
+
+  kernel_.run_whole({rows.first, rows.pitches, whole, rows.count}, mode_);
+  if (whole != rows.length) {
+    // One more vector, which ends with the row and so overlaps the one before.
+    RowPointers last;
+    for (int index = 0; index < kernel_.operand_count(); ++index) {
+      last[index] = rows.first[index] + ((rows.length - kernel_.step()) * routes_[index].step);
+    }
+    kernel_.run_whole({last, rows.pitches, kernel_.step(), rows.count},
+                      mode_ & ~Kernel::kBypassCache);
+  }
+  return true;
+}
+
+void RowRunner::run_chunks(const Rows& rows, int64_t row, int64_t begin, int64_t end,
+                           Kernel::Mode mode) const {
+  // The extra line keeps the buffers from falling on the same cache sets.
+  alignas(kLargestVector) std::byte gathered[kMaxOperands][kChunkBytes + kCacheLine];
+  alignas(kLargestVector) std::byte converted[kMaxOperands][kChunkBytes + kCacheLine];
+  const int64_t chunk = chunk_ != 0 ? chunk_ : end - begin;
+  for (int64_t at = begin; at < end; at += chunk) {
+    const int64_t count = std::min(chunk, end - at);
+    const auto place_of = [&](int index) {
+      return rows.first[index] + (row * rows.pitches[index]) + (at * routes_[index].step);
+    };
+
+    RowPointers staged;
+    for (int input = 1; input < kernel_.operand_count(); ++input) {
+      const Route& route = routes_[input];
+      std::byte* data = place_of(input);
+      if (route.is_strided()) {
+        movers_.copiers_for(route.size).gather(gathered[input], data, route.step, count);
+        data = gathered[input];
+      }
+      if (route.convert != nullptr) {
+        route.convert(converted[input], data, route.step == 0 ? 1 : count);
+        data = converted[input];
+      }
+      staged[input] = data;
+    }
+
+    const Route& out = routes_[0];
+    std::byte* const contiguous = out.is_strided() ? gathered[0] : place_of(0);
+    staged[0] = out.convert != nullptr ? converted[0] : contiguous;
+    kernel_.run(staged, count, mode);
+    if (out.convert != nullptr) out.convert(contiguous, converted[0], count);
+    if (out.is_strided()) {
+      Addresses next_chunk;
+      for (int index = 0; index < kMaxOperands; ++index) {
+        const int operand = std::min(index, kernel_.operand_count() - 1);
+        next_chunk[index] =
+            reinterpret_cast<uintptr_t>(place_of(operand)) + (count * routes_[operand].step);
+      }
+      movers_.copiers_for(out.size).scatter(place_of(0), contiguous, out.step, count, next_chunk);
+    }
+  }
 }
 
 }  // namespace foothill::cpu

@@ -1,38 +1,47 @@
 #pragma once
 
-#include "backend/cpu/instruction_set.h"
+#include "backend/cpu/bound_kernel.h"
 
 namespace foothill::cpu {
 
-// Runs a task's kernel on rows of any length and alignment.
+// Runs a task's kernel on rows of any length, alignment, step and dtype. Operands that the kernel
+// cannot use as they are pass through small buffers: gather and convert, apply the formula,
+// convert and scatter. So no kernel is compiled for a combination of dtypes or strides.
 class RowRunner {
  public:
-  RowRunner(const PointwiseTask& task, const InstructionSet& instruction_set)
-      : kernel_((*instruction_set.kernels[task.formula])[index_of(task.promoted)]),
-        scalars_(task.scalars),
-        operand_count_(task.layout.operand_count),
-        input_size_(size_of(task.promoted)),
-        output_size_(size_of(task.result)) {}
+  // With `bypass_cache`, whole lines of a plain output go straight to memory.
+  RowRunner(const PointwiseTask& task, const InstructionSet& instruction_set, const RowSteps& steps,
+            bool bypass_cache);
 
-  void run(const RowPointers& row, int64_t count) const { run_from(row, count, false); }
+  void run(const Rows& rows) const;
+  // Each thread calls this after its last row.
+  void finish() const {
+    if ((mode_ & Kernel::kBypassCache) != 0) movers_.flush_bypassed_stores();
+  }
 
-  // Writes the output's whole cache lines straight to memory.
-  void run_bypassing_cache(const RowPointers& row, int64_t count) const;
+  [[nodiscard]] const Movers& movers() const { return movers_; }
 
  private:
-  void run_from(const RowPointers& row, int64_t count, bool bypass_cache) const {
-    const int64_t whole = count & -kernel_.step;
-    if (whole != 0) kernel_.run(row, scalars_, whole, bypass_cache);
-    if (whole != count) run_tail(advanced(row, whole), count - whole);
-  }
-  void run_tail(const RowPointers& row, int64_t count) const;
-  [[nodiscard]] RowPointers advanced(RowPointers row, int64_t count) const;
+  // How one operand gets between its memory and the kernel.
+  struct Route {
+    int64_t step = 0;
+    Movers::Convert convert = nullptr;  // Null if it has the kernel's dtype.
+    int64_t size = 0;
 
-  Kernel kernel_;
-  const Scalars& scalars_;
-  int operand_count_;
-  int64_t input_size_;
-  int64_t output_size_;
+    [[nodiscard]] bool is_strided() const { return step != size && step != 0; }
+  };
+
+  [[nodiscard]] bool try_all_at_once(const Rows& rows) const;
+  // The elements from `begin` to `end` of one row.
+  void run_chunks(const Rows& rows, int64_t row, int64_t begin, int64_t end,
+                  Kernel::Mode mode) const;
+
+  BoundKernel kernel_;
+  const Movers& movers_;
+  std::array<Route, kMaxOperands> routes_;
+  int32_t chunk_ = 0;  // The elements that fit a buffer, or 0 if no operand needs one.
+  Kernel::Mode mode_ = 0;
+  bool may_repeat_;  // Computing an element twice gives the same result.
 };
 
 }  // namespace foothill::cpu

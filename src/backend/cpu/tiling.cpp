@@ -1,144 +1,124 @@
 #include "backend/cpu/tiling.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace foothill::cpu {
 namespace {
 
-int64_t tune(const char* name, int64_t fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atol(v) : fallback;
-}
-
 // The sizes are those of a tile's widest operand.
 
-// Without buffers a tile is only a unit of work: large enough to hide the step to the next one.
-const int64_t kPlainTileBytes = tune("T_PLAIN", 16 << 10);
-// All buffers of a tile fit the first-level cache.
-const int64_t kBufferedTileBytes = tune("T_BUF", 4 << 10);
-// A transposed tile needs long runs in both directions, and settles for the second-level cache.
-const int64_t kTransposedTileBytes = tune("T_TT", 128 << 10);
-const int64_t kTransposedRowBytes = tune("T_TR", 1 << 10);
-// Below this, calling the kernel for each row costs more than packing the rows.
-const int64_t kShortRowBytes = tune("T_SHORT", 512);
-
-bool is_plain_along_rows(const PointwiseTask& task, int operand) {
-  const DType dtype = task.operands[operand].dtype;
-  return dtype == kernel_dtype(task, operand) && task.layout.strides[operand][0] == size_of(dtype);
-}
-
-bool has_plain_rows(const PointwiseTask& task) {
-  for (int operand = 0; operand < task.layout.operand_count; ++operand) {
-    if (!is_plain_along_rows(task, operand)) return false;
-  }
-  return true;
-}
-
-int64_t widest_element(const PointwiseTask& task) {
-  int64_t widest = size_of(task.promoted);
-  for (int operand = 0; operand < task.layout.operand_count; ++operand) {
-    widest = std::max(widest, size_of(task.operands[operand].dtype));
-  }
-  return widest;
-}
+// All buffers of a packed tile fit the first-level cache.
+constexpr int64_t kPackedTileBytes = 4 << 10;
+// Other tiles are as large as leaves each thread a few, within these bounds. The upper one is for
+// transposed tiles, which need long runs in both directions and so use the second-level cache.
+constexpr int64_t kSmallestTileBytes = 16 << 10;
+constexpr int64_t kLargestTileBytes = 256 << 10;
+constexpr int64_t kTilesPerThread = 4;
+constexpr int64_t kTransposedRowBytes = 4 << 10;
+// Shorter rows are packed, since the kernel would spend its time starting and ending them.
+constexpr int64_t kShortRowBytes = 256;
 
 }  // namespace
 
-bool is_one_plain_row(const PointwiseTask& task) {
-  return task.layout.rank == 1 && has_plain_rows(task);
-}
-
-Tiling::Tiling(const PointwiseTask& task, const Movers& movers) : layout(task.layout) {
-  const int64_t widest = widest_element(task);
-  if (layout.output_overlaps_itself) {
-    // One row at a time, so that the writes happen in order.
-    const int64_t elements = std::min(layout.extents[0], kBufferedTileBytes / widest);
-    shape_tile(elements, elements);
-  } else {
-    packed = layout.rank > 1 && layout.extents[0] * widest < kShortRowBytes;
-    if (bring_transposed_axis_forward()) {
-      // Few rows make long ones affordable.
-      const int64_t row_bytes = std::clamp(kBufferedTileBytes * 4 / layout.extents[1],
-                                           kTransposedRowBytes, kBufferedTileBytes);
-      shape_tile(packed ? kBufferedTileBytes * 4 / widest : kTransposedTileBytes / widest,
-                 row_bytes / kCacheLine * kCacheLine / widest);
-    } else {
-      const bool plain = !packed && has_plain_rows(task);
-      const int64_t elements = (plain ? kPlainTileBytes : kBufferedTileBytes) / widest;
-      shape_tile(elements, elements);
-    }
-  }
-
+Tiling::Tiling(const PointwiseTask& task, int threads) : layout(task.layout) {
+  int64_t widest = 0;
+  int64_t narrowest = kLargestElement;
   for (int operand = 0; operand < layout.operand_count; ++operand) {
-    const DType own = task.operands[operand].dtype;
-    const DType kernel = kernel_dtype(task, operand);
-    Route& route = routes[operand];
-    route.scattered = !lies_in_rows(operand, size_of(own));
-    if (route.scattered) route.gathered = add_buffer(size_of(own));
-    if (own != kernel) {
-      route.convert = operand == 0 ? movers.convert[index_of(kernel)][index_of(own)]
-                                   : movers.convert[index_of(own)][index_of(kernel)];
-      route.converted = add_buffer(size_of(kernel));
-    }
+    operands[operand].data = task.operands[operand].first_element();
+    operands[operand].element_size = info(task.operands[operand].dtype).size;
+    widest = std::max<int64_t>(widest, operands[operand].element_size);
+    narrowest = std::min<int64_t>(narrowest, operands[operand].element_size);
+  }
+
+  // Plain tiles write in row-major order, which an output that overlaps itself depends on.
+  const bool any_order = !layout.output_overlaps_itself;
+  packed = any_order && layout.extents[0] * widest < kShortRowBytes;
+  const bool transposed = any_order && bring_transposed_axis_forward();
+  int64_t tile_bytes = std::clamp(task.count * widest / (threads * kTilesPerThread),
+                                  kSmallestTileBytes, kLargestTileBytes);
+  int64_t row_bytes = tile_bytes;
+  if (packed) {
+    tile_bytes = transposed ? kSmallestTileBytes : kPackedTileBytes;
+  } else if (transposed) {
+    // Leaves room for at least a cache line's worth of rows.
+    const int64_t rows = std::min(layout.extents[1], kCacheLine / narrowest);
+    row_bytes = std::min(kTransposedRowBytes, tile_bytes / rows);
+  }
+  shape_tile(tile_bytes / widest, row_bytes / widest);
+
+  for (int index = 0; index < layout.operand_count; ++index) {
+    Operand& operand = operands[index];
+    operand.buffered = packed ? !is_one_run(index) : transposed && is_transposed(index, 1);
+    if (!operand.buffered) continue;
+    Dims strides;
+    operand.buffer_offset = static_cast<int32_t>(scratch_bytes);
+    scratch_bytes += round_up(lay_out_buffer(operand.element_size, strides), kCacheLine);
   }
 }
 
-// If an input moves faster along another axis than along the rows, tiles must extend along that
-// axis too, or each of its cache lines would be fetched once for every element.
+RowSteps Tiling::row_steps() const {
+  RowSteps steps{};
+  for (int index = 0; index < layout.operand_count; ++index) {
+    steps[index] =
+        operands[index].buffered ? operands[index].element_size : layout.strides[index][0];
+  }
+  return steps;
+}
+
+int64_t Tiling::lay_out_buffer(int64_t element_size, Dims& strides) const {
+  int64_t bytes = element_size;
+  for (int axis = 0; axis < layout.rank; ++axis) {
+    strides[axis] = bytes;
+    bytes *= tile[axis];
+    // An odd number of lines keeps the rows from competing for the same cache sets.
+    if (axis == 0 && !packed) bytes = (divide_up(bytes, kCacheLine) | 1) * kCacheLine;
+  }
+  return bytes;
+}
+
+// Whether the input's cache lines run along this axis rather than along the rows.
+bool Tiling::is_transposed(int input, int axis) const {
+  const Dims& strides = layout.strides[input];
+  return strides[axis] != 0 && strides[axis] < std::min(strides[0], kCacheLine);
+}
+
+// Tiles must extend along such an axis too, or each line would be fetched once for every element.
 bool Tiling::bring_transposed_axis_forward() {
   for (int input = 1; input < layout.operand_count; ++input) {
     const Dims& strides = layout.strides[input];
     int fastest = 0;
     for (int axis = 1; axis < layout.rank; ++axis) {
-      if (strides[axis] != 0 && strides[axis] < strides[fastest]) fastest = axis;
+      if (is_transposed(input, axis) && strides[axis] < strides[fastest]) fastest = axis;
     }
-    if (fastest != 0 && strides[fastest] < kCacheLine) {
-      for (int axis = fastest; axis > 1; --axis) layout.swap_axes(axis, axis - 1);
-      return true;
-    }
+    for (int axis = fastest; axis > 1; --axis) layout.swap_axes(axis, axis - 1);
+    if (fastest != 0) return true;
   }
   return false;
 }
 
 void Tiling::shape_tile(int64_t elements, int64_t longest_row) {
-  int64_t room = elements;
+  int64_t room = longest_row;
   for (int axis = 0; axis < layout.rank; ++axis) {
     const int64_t extent = layout.extents[axis];
-    if (axis == 0 && !packed) room = longest_row;
-    // A round number of whole rows ends on a whole vector and a whole cache line.
+    // A round number ends on a whole vector and a whole cache line.
     if (room > kLargestVector && room < extent) room -= room % kLargestVector;
     tile[axis] = std::min(extent, room);
-    grid[axis] = divide_up(extent, tile[axis]);
-    tile_count *= grid[axis];
+    tile_count *= divide_up(extent, tile[axis]);
     elements /= tile[axis];
     const bool extends_further = packed ? tile[axis] == extent : axis == 0;
     room = extends_further ? elements : 1;
   }
 }
 
-bool Tiling::lies_in_rows(int operand, int64_t element_size) const {
-  int64_t dense_stride = element_size;
-  for (int axis = 0; axis < (packed ? layout.rank : 1); ++axis) {
-    if (tile[axis] > 1 && layout.strides[operand][axis] != dense_stride) return false;
-    dense_stride *= tile[axis];
+// Whether a packed tile of the operand has one step from its first element to its last.
+bool Tiling::is_one_run(int operand) const {
+  const Dims& strides = layout.strides[operand];
+  int64_t elements = tile[0];
+  for (int axis = 1; axis < layout.rank && tile[axis] > 1; ++axis) {
+    if (strides[axis] != strides[0] * elements) return false;
+    elements *= tile[axis];
   }
   return true;
-}
-
-Route::Buffer Tiling::add_buffer(int64_t element_size) {
-  Route::Buffer buffer{.offset = scratch_bytes};
-  int64_t bytes = element_size;
-  for (int axis = 0; axis < layout.rank; ++axis) {
-    buffer.strides[axis] = bytes;
-    bytes *= tile[axis];
-    if (axis == 0 && !packed) {
-      // An odd number of lines keeps the rows from competing for the same cache sets.
-      bytes = buffer.pitch = (divide_up(bytes, kCacheLine) | 1) * kCacheLine;
-    }
-  }
-  scratch_bytes += round_up(bytes, kCacheLine);
-  return buffer;
 }
 
 }  // namespace foothill::cpu

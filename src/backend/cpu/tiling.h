@@ -1,57 +1,42 @@
-// Cuts a pointwise task into tiles. A tile is a box of the index space, which the kernel sees as
-// one or more rows. An operand that does not lie in such rows, or has another dtype than the
-// kernel's, passes through a buffer that stays in cache.
 #pragma once
 
 #include <array>
 
-#include "backend/cpu/instruction_set.h"
+#include "backend/cpu/row.h"
 
 namespace foothill::cpu {
 
-// How one operand gets between its memory and the kernel.
-struct Route {
-  // A tile's worth of rows in a thread's scratch memory.
-  struct Buffer {
-    int64_t offset = 0;
-    int64_t pitch = 0;
-    Dims strides{};
+// Cuts a pointwise task of two or more axes into tiles. A tile is a box of the index space that
+// is run as one or more rows. An operand whose elements would come badly in that order, because
+// it is transposed or its rows are short, is copied through a buffer a tile at a time.
+struct Tiling {
+  struct Operand {
+    std::byte* data = nullptr;
+    int32_t buffer_offset = 0;  // In a thread's scratch memory.
+    uint8_t element_size = 0;
+    bool buffered = false;
   };
 
-  bool scattered = false;             // It is copied to or from `gathered`.
-  Movers::Convert convert = nullptr;  // It is converted to or from `converted`.
-  Buffer gathered;                    // In the operand's own dtype.
-  Buffer converted;                   // In the kernel's dtype.
+  Tiling(const PointwiseTask& task, int threads);
 
-  [[nodiscard]] bool direct() const { return !scattered && convert == nullptr; }
-};
-
-struct Tiling {
-  Tiling(const PointwiseTask& task, const Movers& movers);
+  [[nodiscard]] RowSteps row_steps() const;
+  // Sets the strides of a buffer, and returns its size.
+  int64_t lay_out_buffer(int64_t element_size, Dims& strides) const;
 
   Layout layout;  // The task's, with a transposed operand's inner axis moved to place 1.
   Dims tile{};    // The extents of a whole tile.
-  Dims grid{};    // The number of tiles along each axis.
+  std::array<Operand, kMaxOperands> operands;
   int64_t tile_count = 1;
+  int64_t scratch_bytes = 0;  // For each thread.
   // Rows are short, so a whole tile is run as one. Otherwise a row runs along axis 0, and a tile
   // reaches only into axis 1.
   bool packed = false;
-  std::array<Route, kMaxOperands> routes;
-  int64_t scratch_bytes = 0;  // For each thread.
 
  private:
   bool bring_transposed_axis_forward();
   void shape_tile(int64_t elements, int64_t longest_row);
-  [[nodiscard]] bool lies_in_rows(int operand, int64_t element_size) const;
-  Route::Buffer add_buffer(int64_t element_size);
+  [[nodiscard]] bool is_transposed(int input, int axis) const;
+  [[nodiscard]] bool is_one_run(int operand) const;
 };
-
-// The dtype in which the kernel reads or writes an operand.
-inline DType kernel_dtype(const PointwiseTask& task, int operand) {
-  return operand == 0 ? task.result : task.promoted;
-}
-
-// Whether every operand is one contiguous run in the kernel's dtype.
-bool is_one_plain_row(const PointwiseTask& task);
 
 }  // namespace foothill::cpu

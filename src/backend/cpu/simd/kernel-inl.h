@@ -28,11 +28,13 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
   using V = Lanes<Working>;
 
   const std::byte* inputs[sizeof...(kInput)];
+  int64_t offset_masks[sizeof...(kInput)];
   V scalars[sizeof...(kScalar) + 1];  // An array cannot be empty.
 
   HWY_INLINE auto part(int64_t offset, int which) const {
-    return Formula::template apply<V>(Stored::unpack(inputs[kInput] + offset, which)...,
-                                      scalars[kScalar]...);
+    return Formula::template apply<V>(
+        Stored::unpack(inputs[kInput] + (offset & offset_masks[kInput]), which)...,
+        scalars[kScalar]...);
   }
 
   // One output vector from kVectors vectors of each input.
@@ -49,19 +51,34 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
     }
   }
 
+  // One loop serves inputs of both kinds: a repeated element gets a vector to stay on.
+  HWY_INLINE void start_row(size_t input, const std::byte* row, bool repeated, std::byte* vector) {
+    inputs[input] = repeated ? vector : row;
+    offset_masks[input] = repeated ? 0 : -1;
+    if (repeated) store(load_repeated<sizeof(T)>(row), vector);
+  }
+
   template <bool kGivesTruths>
-  static void run(const RowPointers& row, const Scalars& values, int64_t count, bool bypass_cache) {
+  static void run(const Rows& rows, const Scalars& values, Kernel::Mode mode) {
     constexpr int64_t kVectors = kGivesTruths ? sizeof(T) : 1;
-    const Loop loop{{row[kInput + 1]...}, {V::all(values[kScalar].template get<Working>())...}};
-    auto* const out = reinterpret_cast<uint8_t*>(row[0]);
-    const int64_t out_bytes = count * static_cast<int64_t>(sizeof(T)) / kVectors;
-    for (int64_t at = 0; at < out_bytes; at += kVectorBytes) {
-      Bytes result = loop.template evaluate<kVectors>(at * kVectors);
-      if constexpr (kGivesTruths) result = hn::And(result, splat<uint8_t>(1));
-      if (HWY_UNLIKELY(bypass_cache)) {
-        hn::Stream(result, Tag<uint8_t>(), out + at);
-      } else {
-        hn::StoreU(result, Tag<uint8_t>(), out + at);
+    const int64_t out_bytes = rows.length * static_cast<int64_t>(sizeof(T)) / kVectors;
+    const bool bypass_cache = (mode & Kernel::kBypassCache) != 0;
+    Loop loop{.scalars = {V::all(values[kScalar].template get<Working>())...}};
+    HWY_ALIGN std::byte repeated[sizeof...(kInput)][kVectorBytes];
+    for (int64_t row = 0; row < rows.count; ++row) {
+      (loop.start_row(kInput, rows.first[kInput + 1] + (row * rows.pitches[kInput + 1]),
+                      (mode >> (kInput + 1) & 1) != 0, repeated[kInput]),
+       ...);
+      auto* const out = reinterpret_cast<uint8_t*>(rows.first[0] + (row * rows.pitches[0]));
+#pragma GCC unroll 2
+      for (int64_t at = 0; at < out_bytes; at += kVectorBytes) {
+        Bytes result = loop.template evaluate<kVectors>(at * kVectors);
+        if constexpr (kGivesTruths) result = hn::And(result, splat<uint8_t>(1));
+        if (HWY_UNLIKELY(bypass_cache)) {
+          hn::Stream(result, Tag<uint8_t>(), out + at);
+        } else {
+          hn::StoreU(result, Tag<uint8_t>(), out + at);
+        }
       }
     }
   }

@@ -11,6 +11,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 #include <type_traits>
 
 #include "core/element.h"
@@ -45,6 +46,18 @@ HWY_INLINE Vector<T> load(const std::byte* from) {
 template <class V>
 HWY_INLINE void store(V vector, std::byte* to) {
   hn::StoreU(vector, hn::DFromV<V>(), reinterpret_cast<hn::TFromV<V>*>(to));
+}
+
+// One element of any size, in every place of a vector.
+template <size_t kSize>
+HWY_INLINE Vector<uint8_t> load_repeated(const std::byte* from) {
+  if constexpr (kSize == 16) {
+    return hn::LoadDup128(Tag<uint8_t>(), reinterpret_cast<const uint8_t*>(from));
+  } else {
+    hwy::UnsignedFromSize<kSize> element = 0;
+    std::memcpy(&element, from, kSize);
+    return as<uint8_t>(splat(element));
+  }
 }
 
 // A bool lane holds 0 or 1. Complex numbers take two lanes each, as they do in memory.

@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "backend/cpu/instruction_set.h"
-#include "backend/cpu/simd/lanes-inl.h"
+#include "backend/cpu/simd/strided-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
@@ -40,61 +40,39 @@ HWY_NOINLINE void copy_elements(Plane plane) {
   for (int64_t row = 0; row < plane.rows; ++row) {
     std::byte* to = element(plane.to, 0, row);
     const std::byte* from = element(plane.from, 0, row);
-#pragma GCC unroll 4
-    for (int64_t column = 0; column < plane.columns; ++column) {
-      std::memcpy(to + (column * plane.to.step), from + (column * plane.from.step), kSize);
+    if (plane.to.step == kSize) {
+      gather<kSize>(to, from, plane.from.step, plane.columns);
+    } else {
+      copy_each<kSize>(to, plane.to.step, from, plane.from.step, plane.columns);
     }
   }
 }
 
-// Rows of kMove to 2 * kMove bytes take two moves, which may overlap in the middle.
+// Contiguous rows of kMove to 2 * kMove bytes take two moves, which may overlap in the middle.
 template <int64_t kMove>
 HWY_INLINE void copy_rows(const Plane plane, int64_t bytes) {
+  int64_t row = 0;
   if constexpr (kMove > kCacheLine) {
-    for (int64_t row = 0; row < plane.rows; ++row) {
+    for (; row < plane.rows; ++row) {
       std::memcpy(element(plane.to, 0, row), element(plane.from, 0, row), bytes);
     }
   } else if (bytes > 2 * kMove) {
     copy_rows<2 * kMove>(plane, bytes);
   } else {
-    for (int64_t row = 0; row < plane.rows; ++row) {
+    if (plane.to.pitch == bytes && plane.from.pitch >= bytes) {
+      // Into a dense block one long move will do, since the next row overwrites the excess.
+#pragma GCC unroll 4
+      for (; row < plane.rows - 1; ++row) {
+        std::memcpy(element(plane.to, 0, row), element(plane.from, 0, row), 2 * kMove);
+      }
+    }
+    for (; row < plane.rows; ++row) {
       std::byte* to = element(plane.to, 0, row);
       const std::byte* from = element(plane.from, 0, row);
       std::memcpy(to, from, kMove);
       std::memcpy(to + bytes - kMove, from + bytes - kMove, kMove);
     }
   }
-}
-
-// Into contiguous rows, from one element for each row.
-template <class T>
-HWY_INLINE void repeat_elements(const Plane plane) {
-  const int64_t bytes = plane.columns * static_cast<int64_t>(sizeof(T));
-  for (int64_t row = 0; row < plane.rows; ++row) {
-    T value;
-    std::memcpy(&value, element(plane.from, 0, row), sizeof value);
-    std::byte* to = element(plane.to, 0, row);
-    for (int64_t at = 0; at < bytes - kVectorBytes; at += kVectorBytes)
-      store(splat(value), to + at);
-    store(splat(value), to + bytes - kVectorBytes);
-  }
-}
-
-// Into contiguous rows, from every second element.
-template <class T>
-HWY_INLINE void gather_even_elements(const Plane plane) {
-  constexpr int64_t kCount = kVectorBytes / sizeof(T);
-  // The last element is left out: the gap after it may not be readable.
-  const int64_t vectorised = (plane.columns - 1) / kCount * kCount;
-  for (int64_t row = 0; row < plane.rows; ++row) {
-    std::byte* to = element(plane.to, 0, row);
-    const std::byte* from = element(plane.from, 0, row);
-    for (int64_t at = 0; at < vectorised * static_cast<int64_t>(sizeof(T)); at += kVectorBytes) {
-      const std::byte* pair = from + (2 * at);
-      store(hn::ConcatEven(Tag<T>(), load<T>(pair + kVectorBytes), load<T>(pair)), to + at);
-    }
-  }
-  copy_elements<sizeof(T)>(part_of(plane, vectorised, 0, plane.columns - vectorised, plane.rows));
 }
 
 // A vector whose blocks come from places `distance` bytes apart.
@@ -149,8 +127,9 @@ HWY_INLINE void transpose(const Plane plane) {
                            element(plane.from, column, row), plane.from.step);
     }
   }
-  copy_elements<sizeof(T)>(part_of(plane, columns, 0, plane.columns - columns, plane.rows));
-  copy_elements<sizeof(T)>(part_of(plane, 0, rows, columns, plane.rows - rows));
+  if (columns != plane.columns)
+    copy_elements<sizeof(T)>(part_of(plane, columns, 0, plane.columns - columns, plane.rows));
+  if (columns != 0) copy_elements<sizeof(T)>(part_of(plane, 0, rows, columns, plane.rows - rows));
 }
 
 template <int64_t kSize>
@@ -159,11 +138,8 @@ void copy_plane(const Plane& plane) {
     return copy_rows<kSize>(plane, plane.columns * kSize);
   }
   if constexpr (kSize <= 8) {
-    using T = hwy::UnsignedFromSize<kSize>;
-    if (plane.to.step == kSize && plane.columns * kSize >= kVectorBytes) {
-      if (plane.from.step == 0) return repeat_elements<T>(plane);
-      if (plane.from.step == 2 * kSize) return gather_even_elements<T>(plane);
-      if (plane.from.pitch == kSize) return transpose<T>(plane);
+    if (plane.to.step == kSize && plane.from.pitch == kSize && plane.from.step != 0) {
+      return transpose<hwy::UnsignedFromSize<kSize>>(plane);
     }
   }
   copy_elements<kSize>(plane);

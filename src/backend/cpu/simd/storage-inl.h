@@ -69,16 +69,26 @@ struct Storage<BF16> {
     const auto pairs = load<uint32_t>(from);
     return {as<float>(part == 0 ? hn::ShiftLeft<16>(pairs) : hn::And(pairs, splat(0xFFFF0000U)))};
   }
+  // Rounds both parts at once, in 16-bit lanes. Arithmetic gives only quiet NaNs, which show in
+  // the upper half alone.
   static HWY_INLINE Bytes pack(Lanes<float> even, Lanes<float> odd) {
-    return upper_halves(round_to_bf16(even.raw), round_to_bf16(odd.raw));
+    const auto kept = upper_halves(even.raw, odd.raw);
+    const auto dropped =
+        hn::OddEven(as<int16_t>(hn::ShiftLeft<16>(as<uint32_t>(odd.raw))), as<int16_t>(even.raw));
+    // An odd last bit tips a tie over. The comparison is signed, so half is moved to zero.
+    const auto excess =
+        hn::Xor(hn::Or(dropped, hn::And(kept, splat<int16_t>(1))), splat<int16_t>(INT16_MIN));
+    const auto is_nan = hn::Gt(hn::And(kept, splat<int16_t>(0x7FFF)), splat<int16_t>(0x7F80));
+    const auto rounds_up = hn::AndNot(is_nan, hn::Gt(excess, splat<int16_t>(0)));
+    return as<uint8_t>(hn::Sub(kept, hn::VecFromMask(Tag<int16_t>(), rounds_up)));
   }
   static HWY_INLINE Bytes pack(Truths<float> even, Truths<float> odd) {
-    return upper_halves(as<uint32_t>(raw_bits(even)), as<uint32_t>(raw_bits(odd)));
+    return as<uint8_t>(upper_halves(raw_bits(even), raw_bits(odd)));
   }
 
  private:
-  static HWY_INLINE Bytes upper_halves(Vector<uint32_t> even, Vector<uint32_t> odd) {
-    return as<uint8_t>(hn::OddEven(as<uint16_t>(odd), as<uint16_t>(hn::ShiftRight<16>(even))));
+  static HWY_INLINE Vector<int16_t> upper_halves(Vector<float> even, Vector<float> odd) {
+    return hn::OddEven(as<int16_t>(odd), as<int16_t>(hn::ShiftRight<16>(as<uint32_t>(even))));
   }
 };
 

@@ -1,0 +1,76 @@
+#include "backend/cpu/tile_walk.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/cpu/box.h"
+
+namespace foothill::cpu {
+
+TileWalk::TileWalk(const Tiling& tiling, const RowRunner& runner, std::byte* scratch)
+    : tiling_(tiling), layout_(tiling.layout), runner_(runner) {
+  for (int index = 0; index < layout_.operand_count; ++index) {
+    const Tiling::Operand& operand = tiling.operands[index];
+    if (operand.buffered) {
+      buffers_[index] = scratch + operand.buffer_offset;
+      tiling.lay_out_buffer(operand.element_size, buffer_strides_[index]);
+    }
+    pitches_[index] = (operand.buffered ? buffer_strides_ : layout_.strides)[index][1];
+  }
+}
+
+void TileWalk::run(int64_t begin, int64_t end) {
+  Dims corner{};
+  int64_t rest = begin;
+  for (int axis = 0; rest != 0; ++axis) {
+    const int64_t tiles = divide_up(layout_.extents[axis], tiling_.tile[axis]);
+    corner[axis] = rest % tiles * tiling_.tile[axis];
+    rest /= tiles;
+  }
+  for (int64_t number = begin; number < end; ++number) {
+    run_tile(corner);
+    for (int axis = 0; axis < layout_.rank; ++axis) {
+      corner[axis] += tiling_.tile[axis];
+      if (corner[axis] < layout_.extents[axis]) break;
+      corner[axis] = 0;
+    }
+  }
+}
+
+void TileWalk::run_tile(const Dims& corner) {
+  // Tiles at the far edges are smaller than a whole one.
+  Dims extents;
+  int64_t row_length = 1;
+  int64_t row_count = 1;
+  for (int axis = 0; axis < layout_.rank; ++axis) {
+    extents[axis] = std::min(tiling_.tile[axis], layout_.extents[axis] - corner[axis]);
+    (axis == 0 || tiling_.packed ? row_length : row_count) *= extents[axis];
+  }
+  const auto origin_of = [&](int index) {
+    std::byte* origin = tiling_.operands[index].data;
+    for (int axis = 0; axis < layout_.rank; ++axis)
+      origin += corner[axis] * layout_.strides[index][axis];
+    return origin;
+  };
+  const auto copy = [&](int index, BoxSide to, BoxSide from) {
+    copy_box(runner_.movers(), to, from, extents, layout_.rank,
+             tiling_.operands[index].element_size);
+  };
+
+  RowPointers first_row = buffers_;
+  for (int index = 0; index < layout_.operand_count; ++index) {
+    std::byte* const origin = origin_of(index);
+    const Contents wanted{origin, row_length, row_count};
+    if (buffers_[index] == nullptr) {
+      first_row[index] = origin;
+    } else if (index != 0 && std::exchange(contents_[index], wanted) != wanted) {
+      copy(index, {buffers_[index], buffer_strides_[index]}, {origin, layout_.strides[index]});
+    }
+  }
+  runner_.run({first_row, pitches_, row_length, row_count});
+  if (buffers_[0] != nullptr) {
+    copy(0, {origin_of(0), layout_.strides[0]}, {buffers_[0], buffer_strides_[0]});
+  }
+}
+
+}  // namespace foothill::cpu
