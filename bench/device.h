@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+
+#include "acl/acl.h"
+
+namespace bench {
+
+inline void check(aclError status) {
+  if (status != ACL_SUCCESS) throw std::runtime_error(aclGetRecentErrMsg());
+}
+
+inline std::shared_ptr<std::byte> device_memory(size_t bytes) {
+  void* data = nullptr;
+  check(aclrtMalloc(&data, bytes, ACL_MEM_MALLOC_HUGE_FIRST));
+  return {static_cast<std::byte*>(data), aclrtFree};
+}
+
+// Registers plain loops that measure how fast this machine streams memory.
+void add_bandwidth_benchmarks();
+
+}  // namespace bench

@@ -1,0 +1,49 @@
+// The cases, and the timing loop that both sides share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+enum class Op : uint8_t { sub, sub_in_place, addcdiv, le_scalar, xlogy };
+enum class Type : uint8_t { boolean, s8, s64, f16, bf16, f32, c64 };
+
+inline constexpr double kAddcdivValue = 0.5;
+inline constexpr double kScalarOther = 1.5;
+
+struct Operand {
+  Type type;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+
+  [[nodiscard]] int64_t storage_elements() const;
+  [[nodiscard]] int64_t storage_bytes() const;
+};
+
+// The last operand is the output; in place, the first is.
+struct Problem {
+  Op op;
+  std::vector<Operand> operands;
+};
+
+// The same finite, non-zero values for both sides.
+void fill(std::span<std::byte> storage, Type type);
+
+// One whole, synchronous call. It owns its preallocated operands.
+using Call = std::function<void()>;
+
+// Registers a benchmark whose set-up is neither timed nor repeated. `bytes` is what a call must
+// read and write.
+void add_benchmark(const std::string& name, int64_t bytes, std::function<Call()> prepare);
+
+// Registers every case, lists them all, and then times each one that standard input names. That
+// lets a driver alternate between two processes many times a second, on a machine whose speed
+// drifts.
+void serve(Call (*prepare)(const Problem&));
+
+}  // namespace bench

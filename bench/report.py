@@ -1,0 +1,139 @@
+"""Turns benchmark times into Markdown tables and a plot."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+SIZES = ("64K", "1M", "64M")
+MAIN_GROUPS = ("dense", "main")
+OTHER_GROUPS = ("other-dense", "other")
+DENSE_GROUPS = ("dense", "other-dense")
+
+
+class Key(NamedTuple):
+    group: str
+    case: str
+    size: str
+
+
+@dataclass
+class Samples:
+    """One case. Entries at the same index were taken one straight after the other."""
+
+    traffic: int  # The bytes that a call must read and write.
+    ours: list[float] = field(default_factory=list)  # Seconds for a call.
+    peer: list[float] = field(default_factory=list)
+    streaming: list[float] = field(default_factory=list)  # Bytes a second of the faster plain loop.
+
+    def speedup(self) -> float:
+        return median(peer / ours for ours, peer in zip(self.ours, self.peer, strict=True))
+
+    def share_of_streaming(self) -> float:
+        pairs = zip(self.ours, self.streaming, strict=True)
+        return median(self.traffic / ours / streaming for ours, streaming in pairs)
+
+
+Results = dict[Key, Samples]
+
+
+def cases_of(results: Results, groups: tuple[str, ...]) -> list[tuple[str, str]]:
+    return list(dict.fromkeys((key.group, key.case) for key in results if key.group in groups))
+
+
+def duration(seconds: float) -> str:
+    for unit, scale in (("ns", 1e9), ("µs", 1e6), ("ms", 1e3)):
+        if seconds * scale < 999.5:
+            return f"{seconds * scale:.3g} {unit}"
+    return f"{seconds:.3g} s"
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def comparison(samples: Samples | None) -> str:
+    if samples is None:
+        return ""
+    times = f"{duration(median(samples.ours))} / {duration(median(samples.peer))}"
+    return f"**{samples.speedup():.2f}** ({times})"
+
+
+def speedups(results: Results, title: str, groups: tuple[str, ...]) -> str:
+    rows = [
+        [case, *(comparison(results.get(Key(group, case, size))) for size in SIZES)]
+        for group, case in cases_of(results, groups)
+    ]
+    if not rows:
+        return ""
+    ratios = [samples.speedup() for key, samples in results.items() if key.group in groups]
+    return (
+        f"### {title}\n\nSpeed-up (Foothill's time / PyTorch's time). Geometric mean "
+        f"**{geometric_mean(ratios):.2f}**, lowest **{min(ratios):.2f}**.\n\n"
+        + table(["Case", *SIZES], rows)
+    )
+
+
+def bandwidth(results: Results) -> str:
+    rows = [
+        [
+            key.case,
+            f"{samples.traffic / median(samples.ours) / 1e9:.1f}",
+            f"{median(samples.streaming) / 1e9:.1f}",
+            f"**{samples.share_of_streaming():.0%}**",
+        ]
+        for key, samples in results.items()
+        if samples.streaming
+    ]
+    header = ["Dense case, 64M", "Foothill, GB/s", "Streaming loop, GB/s", "Share"]
+    return "### Memory bandwidth\n\n" + table(header, rows) if rows else ""
+
+
+def call_cost(results: Results) -> str:
+    return "".join(
+        f"### The cost of a call\n\nOn {key.size} elements, both phases and the synchronise take "
+        f"{duration(median(samples.ours))}, which is **{1 / samples.speedup():.2f}** of the "
+        f"{duration(median(samples.peer))} of `at::sub_out`.\n"
+        for key, samples in results.items()
+        if key.group == "call"
+    )
+
+
+def tables(results: Results) -> str:
+    sections = [
+        speedups(results, "Main cases", MAIN_GROUPS),
+        speedups(results, "Other dtypes and layouts", OTHER_GROUPS),
+        bandwidth(results),
+        call_cost(results),
+    ]
+    return "\n".join(section for section in sections if section)
+
+
+def plot(results: Results, path: Path) -> None:
+    cases = cases_of(results, MAIN_GROUPS + OTHER_GROUPS)
+    figure = Figure(figsize=(8, 0.36 * len(cases) + 1), layout="constrained")
+    axes = figure.subplots()
+    for place, (size, colour) in enumerate(
+        zip(SIZES, ("#9ecae1", "#4292c6", "#08306b"), strict=True)
+    ):
+        rows = [row + (place - 1) * 0.27 for row in range(len(cases))]
+        lengths = [results[Key(group, case, size)].speedup() - 1 for group, case in cases]
+        axes.barh(rows, lengths, height=0.27, left=1, color=colour, label=f"{size} elements")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.axhline(
+        len(cases_of(results, MAIN_GROUPS)) - 0.5, color="grey", linewidth=0.8, linestyle=":"
+    )
+    axes.set_xscale("log")
+    ticks = [1, 1.5, 2, 3, 5, 10, 20, 50]
+    axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
+    axes.minorticks_off()
+    axes.set_xlim(left=0.8)
+    axes.set_yticks(range(len(cases)), [case for _, case in cases])
+    axes.set_ylim(len(cases) - 0.4, -0.6)
+    axes.set_xlabel("Speed-up over PyTorch")
+    axes.grid(axis="x", alpha=0.3)
+    axes.set_axisbelow(True)
+    axes.legend(loc="lower right")
+    figure.savefig(path, dpi=100)
