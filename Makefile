@@ -35,15 +35,15 @@ test-asan: configure-asan
 	cmake --build build/asan --parallel $(JOBS)
 	$(CTEST) build/asan
 
+# One thread, because TSan cannot see how libgomp synchronises its own.
 test-tsan: configure-tsan
 	cmake --build build/tsan --parallel $(JOBS) --target runtime_test
-	$(CTEST) build/tsan --label-regex runtime
+	FOOTHILL_THREADS=1 $(CTEST) build/tsan --label-regex runtime
 
 parity: toolkit $(TORCH_ENV)/ready
-	. build/toolkit/set_env.sh && $(TORCH_ENV)/bin/pytest -q tests/parity
+	. build/toolkit/set_env.sh && $(TORCH_ENV)/bin/python -m pytest -q tests/parity
 
-bench: toolkit $(TORCH_ENV)/ready
-	cmake --preset release -DFOOTHILL_TORCH_DIR="$$(echo "$$PWD"/$(TORCH_ENV)/lib/python*/site-packages/torch)"
+bench: toolkit configure-torch
 	$(BUILD) --target bench_foothill bench_torch
 	$(TORCH_ENV)/bin/python bench/compare.py $(BENCH_FLAGS)
 
@@ -53,7 +53,7 @@ archive: toolkit
 docs: toolkit
 	build/release/tools/foothill_generate reference docs/operators.md
 
-lint: toolkit $(LINT_ENV)/ready
+lint: toolkit configure-torch $(LINT_ENV)/ready
 	$(INSTALL_PACKAGES) lint
 	PATH="$(CURDIR)/$(LINT_ENV)/bin:$$PATH" scripts/lint
 
@@ -63,6 +63,10 @@ format: $(LINT_ENV)/ready
 
 clean:
 	rm -rf build
+
+configure-torch: $(TORCH_ENV)/ready
+	cmake --preset release --log-level=WARNING >/dev/null \
+	  -DFOOTHILL_TORCH_DIR="$$(echo "$$PWD"/$(TORCH_ENV)/lib/python*/site-packages/torch)"
 
 configure-%:
 	@$(INSTALL_PACKAGES) build

@@ -9,14 +9,13 @@ import subprocess
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from report import DENSE_GROUPS, Key, Samples, plot, tables
+from report import DENSE_GROUPS, Key, Samples, Traffic, plot, tables
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "build/release/bench"
 PAGE = ROOT / "docs/performance.md"
 PAIRS = 5  # Of samples, for each case in each pass.
 SECONDS = 0.03  # The least time for one sample.
-LOOPS = (Key("bandwidth", "copy", "64M"), Key("bandwidth", "triad", "64M"))
 GENERATED = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- /results -->)", re.DOTALL)
 
 
@@ -28,7 +27,7 @@ def toolkit_info() -> dict[str, str]:
 
 def processor() -> str:
     text = subprocess.check_output(["lscpu"], text=True, env=os.environ | {"LC_ALL": "C"})
-    fields = dict(re.findall(r"^\s*(Model name|L3)[^:]*:\s*([^(\n]*\S)", text, re.MULTILINE))
+    fields = dict(re.findall(r"^\s*(Model name|L3)[^:]*:\s*([^(\n]*\w)", text, re.MULTILINE))
     return f"{fields.get('Model name', 'Unknown processor')}, L3 {fields.get('L3', 'unknown')}"
 
 
@@ -44,7 +43,7 @@ class Program:
             text=True,
         )
         listed = (line.split("/") for line in iter(self._read, ""))
-        self.traffic = {Key(*fields[:3]): int(fields[3]) for fields in listed}
+        self.traffic = {Key(*fields[:3]): Traffic(*map(int, fields[3:])) for fields in listed}
 
     def _read(self) -> str:
         assert self._process.stdout is not None
@@ -60,6 +59,11 @@ class Program:
         self._process.send_signal(signal.SIGSTOP)
         return elapsed
 
+    def stream(self, inputs: int) -> float:
+        """Bytes a second of the plain loop that reads this many arrays and writes one."""
+        key = Key("bandwidth", f"{inputs}:1", "64M")
+        return sum(self.traffic[key]) / self.sample(key, SECONDS)
+
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()
@@ -71,8 +75,10 @@ def measure(threads: str, passes: int, pattern: str) -> dict[Key, Samples]:
     for number in range(passes):
         print(f"pass {number + 1} of {passes}", flush=True)
         with ExitStack() as stack:
-            names = ["bench_foothill", "bench_torch"] + ["bench_foothill"] * len(LOOPS)
-            ours, peer, *loops = (stack.enter_context(closing(Program(n, counts))) for n in names)
+            names = ("bench_foothill", "bench_torch", "bench_foothill", "bench_foothill")
+            ours, peer, alike, triad = (
+                stack.enter_context(closing(Program(n, counts))) for n in names
+            )
             for key, traffic in peer.traffic.items():
                 if not re.search(pattern, "/".join(key)):
                     continue
@@ -81,11 +87,8 @@ def measure(threads: str, passes: int, pattern: str) -> dict[Key, Samples]:
                     samples.peer.append(peer.sample(key, SECONDS))
                     samples.ours.append(ours.sample(key, SECONDS))
                     if key.group in DENSE_GROUPS and key.size == "64M":
-                        pairs = zip(loops, LOOPS, strict=True)
-                        rates = (
-                            one.traffic[loop] / one.sample(loop, SECONDS) for one, loop in pairs
-                        )
-                        samples.streaming.append(max(rates))
+                        samples.alike.append(alike.stream(traffic.reads_per_write()))
+                        samples.triad.append(triad.stream(2))
     return results
 
 

@@ -58,10 +58,12 @@ std::vector<Case> cases(int64_t side) {
   };
 }
 
-int64_t traffic(const Problem& problem) {
-  int64_t bytes = problem.op == Op::sub_in_place ? problem.operands[0].storage_bytes() : 0;
-  for (const Operand& operand : problem.operands) bytes += operand.storage_bytes();
-  return bytes;
+Traffic traffic_of(const Problem& problem) {
+  int64_t all = 0;
+  for (const Operand& operand : problem.operands) all += operand.storage_bytes();
+  if (problem.op == Op::sub_in_place) return {all, problem.operands.front().storage_bytes()};
+  const int64_t written = problem.operands.back().storage_bytes();
+  return {all - written, written};
 }
 
 template <class T, class Make>
@@ -77,7 +79,7 @@ void fill_with(std::span<std::byte> storage, Make make) {
 
 struct Benchmark {
   std::string name;
-  int64_t bytes;
+  Traffic traffic;
   std::function<Call()> prepare;
 };
 
@@ -122,13 +124,13 @@ void fill(std::span<std::byte> storage, Type type) {
   }
 }
 
-void add_benchmark(const std::string& name, int64_t bytes, std::function<Call()> prepare) {
-  benchmarks.push_back({name, bytes, std::move(prepare)});
+void add_benchmark(const std::string& name, Traffic traffic, std::function<Call()> prepare) {
+  benchmarks.push_back({name, traffic, std::move(prepare)});
 }
 
 void serve(Call (*prepare)(const Problem&)) {
   const auto add = [prepare](const std::string& name, const Problem& problem) {
-    add_benchmark(name, traffic(problem), [=] { return prepare(problem); });
+    add_benchmark(name, traffic_of(problem), [=] { return prepare(problem); });
   };
   add("call/Sub f32/8", {Op::sub, std::vector(3, Operand{Type::f32, {8}, {1}})});
   for (const auto& [side, size] : {std::pair{256, "64K"}, {1024, "1M"}, {8192, "64M"}}) {
@@ -136,7 +138,9 @@ void serve(Call (*prepare)(const Problem&)) {
       add(std::string(each.group) + '/' + each.name + '/' + size, each.problem);
     }
   }
-  for (const Benchmark& each : benchmarks) std::cout << each.name << '/' << each.bytes << '\n';
+  for (const Benchmark& each : benchmarks) {
+    std::cout << each.name << '/' << each.traffic.read << '/' << each.traffic.written << '\n';
+  }
   std::cout << std::endl;
 
   // A request is a time in seconds and a name. Only the current case's operands are kept.

@@ -37,9 +37,14 @@ void fill(std::span<std::byte> storage, Type type);
 // One whole, synchronous call. It owns its preallocated operands.
 using Call = std::function<void()>;
 
-// Registers a benchmark whose set-up is neither timed nor repeated. `bytes` is what a call must
-// read and write.
-void add_benchmark(const std::string& name, int64_t bytes, std::function<Call()> prepare);
+// The bytes that a call cannot avoid moving.
+struct Traffic {
+  int64_t read;
+  int64_t written;
+};
+
+// Registers a benchmark whose set-up is not timed.
+void add_benchmark(const std::string& name, Traffic traffic, std::function<Call()> prepare);
 
 // Registers every case, lists them all, and then times each one that standard input names. That
 // lets a driver alternate between two processes many times a second, on a machine whose speed

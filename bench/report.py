@@ -19,21 +19,36 @@ class Key(NamedTuple):
     size: str
 
 
+class Traffic(NamedTuple):
+    """The bytes that a call cannot avoid moving."""
+
+    read: int
+    written: int
+
+    def reads_per_write(self) -> int:
+        return round(self.read / self.written)
+
+
 @dataclass
 class Samples:
     """One case. Entries at the same index were taken one straight after the other."""
 
-    traffic: int  # The bytes that a call must read and write.
+    traffic: Traffic
     ours: list[float] = field(default_factory=list)  # Seconds for a call.
     peer: list[float] = field(default_factory=list)
-    streaming: list[float] = field(default_factory=list)  # Bytes a second of the faster plain loop.
+    # Bytes a second of the plain loop with the same mix of reads and writes, and of the triad.
+    alike: list[float] = field(default_factory=list)
+    triad: list[float] = field(default_factory=list)
 
     def speedup(self) -> float:
         return median(peer / ours for ours, peer in zip(self.ours, self.peer, strict=True))
 
-    def share_of_streaming(self) -> float:
-        pairs = zip(self.ours, self.streaming, strict=True)
-        return median(self.traffic / ours / streaming for ours, streaming in pairs)
+    def rates(self) -> list[float]:
+        return [sum(self.traffic) / seconds for seconds in self.ours]
+
+    def share_of(self, loop: list[float]) -> str:
+        share = median(ours / theirs for ours, theirs in zip(self.rates(), loop, strict=True))
+        return f"**{share:.0%}** of {median(loop) / 1e9:.1f}"
 
 
 Results = dict[Key, Samples]
@@ -80,14 +95,14 @@ def bandwidth(results: Results) -> str:
     rows = [
         [
             key.case,
-            f"{samples.traffic / median(samples.ours) / 1e9:.1f}",
-            f"{median(samples.streaming) / 1e9:.1f}",
-            f"**{samples.share_of_streaming():.0%}**",
+            f"{median(samples.rates()) / 1e9:.1f}",
+            f"{samples.share_of(samples.alike)} ({samples.traffic.reads_per_write()}:1)",
+            samples.share_of(samples.triad),
         ]
         for key, samples in results.items()
-        if samples.streaming
+        if samples.triad
     ]
-    header = ["Dense case, 64M", "Foothill, GB/s", "Streaming loop, GB/s", "Share"]
+    header = ["Dense case, 64M", "GB/s", "Loop with its mix of reads and writes", "Triad (2:1)"]
     return "### Memory bandwidth\n\n" + table(header, rows) if rows else ""
 
 

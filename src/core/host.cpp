@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <omp.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +13,10 @@
 
 namespace foothill::host {
 namespace {
+
+thread_local uint32_t known_thread_id = 0;
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork(nullptr, nullptr, [] { known_thread_id = 0; });
 
 // The number that a file begins with, or 0 if it is absent or says "max".
 int64_t read_number(const std::string& path) {
@@ -57,8 +62,8 @@ int64_t last_level_cache_bytes() {
 }
 
 uint32_t thread_id() {
-  static thread_local const auto id = static_cast<uint32_t>(gettid());
-  return id;
+  if (known_thread_id == 0) known_thread_id = static_cast<uint32_t>(gettid());
+  return known_thread_id;
 }
 
 }  // namespace foothill::host

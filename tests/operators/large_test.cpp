@@ -122,6 +122,7 @@ TEST_P(Edges, NothingIsReadBeyondAnOperand) {
            {Shape{length, 1}, Shape{2 * length, 2}, Shape{1, 17}, Shape{1, 0}}) {
         TensorView input{type, {17, length}, strides};
         TensorView out = TensorView::dense(boolean, input.shape);
+        if (strides[1] == 2) out.strides = strides;
         out.base = usable / 2;
         for (const int64_t base : {int64_t{0}, usable - input.end()}) {
           input.base = base;

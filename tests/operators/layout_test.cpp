@@ -23,6 +23,20 @@ TEST_P(Layouts, EveryLengthAndMisalignment) {
   }
 }
 
+TEST_P(Layouts, AllOperandsOfOneStride) {
+  Generator generator(10);
+  for (int i = 0; i < 400; ++i) {
+    Call call = generator.typed_call(descriptions()[i % descriptions().size()]);
+    const Shape shape{generator.between(1, 2), generator.between(1, i % 8 == 0 ? 2500 : 300)};
+    const int64_t step = generator.one_in(4) ? 3 : 2;
+    const Shape strides{(shape[1] * step) + generator.between(0, 1), step};
+    for (TensorView& input : call.inputs) input = {input.type, shape, strides};
+    if (call.out) call.out = {call.out->type, shape, strides};
+    call.separate();
+    ASSERT_TRUE(matches_reference(call, generator.block_for(call)));
+  }
+}
+
 void check_random_layouts(uint64_t seed, int calls, int64_t most_elements) {
   Generator generator(seed);
   for (int i = 0; i < calls; ++i) {

@@ -53,15 +53,18 @@ struct Plane {
   int64_t rows;
 };
 
-// Numbers, because they may lie past the end of an operand.
+// Numbers, because they may lie past the end of an operand. Unused ones are 0.
 using Addresses = std::array<uintptr_t, kMaxOperands>;
 
 // Copies of elements of one size. `step` is that of the side that is not contiguous.
 struct Copiers {
   void (*gather)(std::byte* to, const std::byte* from, int64_t step, int64_t count);
-  // Scattering leaves the memory system idle, so it also fetches what is `upcoming`.
+  // These two are bound by their stores, so they also fetch what is `upcoming`. The second has
+  // a gap of one element after each, on both sides.
   void (*scatter)(std::byte* to, const std::byte* from, int64_t step, int64_t count,
                   const Addresses& upcoming);
+  void (*copy_every_second)(std::byte* to, const std::byte* from, int64_t count,
+                            const Addresses& upcoming);
   void (*plane)(const Plane& plane);
 };
 

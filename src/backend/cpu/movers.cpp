@@ -15,7 +15,8 @@ namespace {
 void flush_bypassed_stores() { hwy::FlushStream(); }
 
 template <int64_t kSize>
-constexpr Copiers kCopiers{gather<kSize>, scatter<kSize>, copy_plane<kSize>};
+constexpr Copiers kCopiers{gather<kSize>, scatter<kSize>, copy_every_second<kSize>,
+                           copy_plane<kSize>};
 
 constexpr Movers kMovers{
     .convert = all_converters(std::make_index_sequence<kDTypeCount>{}),

@@ -1,6 +1,7 @@
 #include "backend/cpu/row.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace foothill::cpu {
 namespace {
@@ -26,6 +27,7 @@ RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instructio
     route.size = size_of(operand.dtype);
     route.convert = index == 0 ? movers_.convert[index_of(task.result)][own]
                                : movers_.convert[own][index_of(task.promoted)];
+    if (route.convert != nullptr || route.step != 2 * route.size) every_second_ = false;
     if (route.step == 0) mode_ |= 1U << index;
     if (route.convert != nullptr || route.is_strided()) {
       needs_buffers = true;
@@ -36,7 +38,7 @@ RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instructio
     if (index != 0 && operand.first_element() == task.operands[0].first_element())
       may_repeat_ = false;
   }
-  if (needs_buffers) chunk_ = static_cast<int32_t>(kChunkBytes / widest);
+  if (needs_buffers) chunk_ = static_cast<int32_t>(kChunkBytes / widest / (every_second_ ? 2 : 1));
 }
 
 void RowRunner::run(const Rows& rows) const {
@@ -78,46 +80,69 @@ bool RowRunner::try_all_at_once(const Rows& rows) const {
 
 void RowRunner::run_chunks(const Rows& rows, int64_t row, int64_t begin, int64_t end,
                            Kernel::Mode mode) const {
+  const int64_t longest = chunk_ != 0 ? chunk_ : end - begin;
+  for (int64_t at = begin; at < end; at += longest) {
+    RowPointers chunk;
+    for (int index = 0; index < kernel_.operand_count(); ++index) {
+      chunk[index] = rows.first[index] + (row * rows.pitches[index]) + (at * routes_[index].step);
+    }
+    const int64_t count = std::min(longest, end - at);
+    if (every_second_) {
+      run_through_gaps(chunk, count, at + count == end);
+    } else {
+      run_staged(chunk, count, mode);
+    }
+  }
+}
+
+inline void RowRunner::run_staged(const RowPointers& chunk, int64_t count,
+                                  Kernel::Mode mode) const {
   // The extra line keeps the buffers from falling on the same cache sets.
   alignas(kLargestVector) std::byte gathered[kMaxOperands][kChunkBytes + kCacheLine];
   alignas(kLargestVector) std::byte converted[kMaxOperands][kChunkBytes + kCacheLine];
-  const int64_t chunk = chunk_ != 0 ? chunk_ : end - begin;
-  for (int64_t at = begin; at < end; at += chunk) {
-    const int64_t count = std::min(chunk, end - at);
-    const auto place_of = [&](int index) {
-      return rows.first[index] + (row * rows.pitches[index]) + (at * routes_[index].step);
-    };
-
-    RowPointers staged;
-    for (int input = 1; input < kernel_.operand_count(); ++input) {
-      const Route& route = routes_[input];
-      std::byte* data = place_of(input);
-      if (route.is_strided()) {
-        movers_.copiers_for(route.size).gather(gathered[input], data, route.step, count);
-        data = gathered[input];
-      }
-      if (route.convert != nullptr) {
-        route.convert(converted[input], data, route.step == 0 ? 1 : count);
-        data = converted[input];
-      }
-      staged[input] = data;
+  RowPointers staged;
+  for (int input = 1; input < kernel_.operand_count(); ++input) {
+    const Route& route = routes_[input];
+    std::byte* data = chunk[input];
+    if (route.is_strided()) {
+      movers_.copiers_for(route.size).gather(gathered[input], data, route.step, count);
+      data = gathered[input];
     }
-
-    const Route& out = routes_[0];
-    std::byte* const contiguous = out.is_strided() ? gathered[0] : place_of(0);
-    staged[0] = out.convert != nullptr ? converted[0] : contiguous;
-    kernel_.run(staged, count, mode);
-    if (out.convert != nullptr) out.convert(contiguous, converted[0], count);
-    if (out.is_strided()) {
-      Addresses next_chunk;
-      for (int index = 0; index < kMaxOperands; ++index) {
-        const int operand = std::min(index, kernel_.operand_count() - 1);
-        next_chunk[index] =
-            reinterpret_cast<uintptr_t>(place_of(operand)) + (count * routes_[operand].step);
-      }
-      movers_.copiers_for(out.size).scatter(place_of(0), contiguous, out.step, count, next_chunk);
+    if (route.convert != nullptr) {
+      route.convert(converted[input], data, route.step == 0 ? 1 : count);
+      data = converted[input];
     }
+    staged[input] = data;
   }
+
+  const Route& out = routes_[0];
+  std::byte* const contiguous = out.is_strided() ? gathered[0] : chunk[0];
+  staged[0] = out.convert != nullptr ? converted[0] : contiguous;
+  kernel_.run(staged, count, mode);
+  if (out.convert != nullptr) out.convert(contiguous, converted[0], count);
+  if (out.is_strided()) {
+    movers_.copiers_for(out.size).scatter(chunk[0], contiguous, out.step, count,
+                                          after(chunk, count));
+  }
+}
+
+// Applying the formula to the gaps too, and dropping those results, is cheaper than gathering.
+// No formula traps, whatever it is given.
+inline void RowRunner::run_through_gaps(RowPointers& chunk, int64_t count, bool ends_row) const {
+  alignas(kLargestVector) std::byte results[kChunkBytes];
+  const Addresses upcoming = after(chunk, count);
+  std::byte* const out = std::exchange(chunk[0], results);
+  // What follows a row's last element may not be readable.
+  kernel_.run(chunk, (2 * count) - (ends_row ? 1 : 0), 0);
+  movers_.copiers_for(routes_[0].size).copy_every_second(out, results, count, upcoming);
+}
+
+inline Addresses RowRunner::after(const RowPointers& chunk, int64_t count) const {
+  Addresses next{};
+  for (int index = 0; index < kernel_.operand_count(); ++index) {
+    next[index] = reinterpret_cast<uintptr_t>(chunk[index]) + (count * routes_[index].step);
+  }
+  return next;
 }
 
 }  // namespace foothill::cpu

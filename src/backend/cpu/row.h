@@ -35,13 +35,17 @@ class RowRunner {
   // The elements from `begin` to `end` of one row.
   void run_chunks(const Rows& rows, int64_t row, int64_t begin, int64_t end,
                   Kernel::Mode mode) const;
+  void run_staged(const RowPointers& chunk, int64_t count, Kernel::Mode mode) const;
+  void run_through_gaps(RowPointers& chunk, int64_t count, bool ends_row) const;
+  [[nodiscard]] Addresses after(const RowPointers& chunk, int64_t count) const;
 
   BoundKernel kernel_;
   const Movers& movers_;
   std::array<Route, kMaxOperands> routes_;
   int32_t chunk_ = 0;  // The elements that fit a buffer, or 0 if no operand needs one.
   Kernel::Mode mode_ = 0;
-  bool may_repeat_;  // Computing an element twice gives the same result.
+  bool every_second_ = true;  // Every operand has the kernel's dtype and a stride of 2.
+  bool may_repeat_;           // Computing an element twice gives the same result.
 };
 
 }  // namespace foothill::cpu

@@ -70,11 +70,11 @@ void gather(std::byte* to, const std::byte* from, int64_t step, int64_t count) {
   copy_each<kSize>(to, kSize, from, step, count);
 }
 
-// Into every second element of a cache line. One load feeds several stores.
-template <int64_t kSize>
-HWY_INLINE void spread_line(std::byte* line, const std::byte* from) {
-  if constexpr (kSize >= 8) {
-    copy_each<kSize>(line, 2 * kSize, from, kSize, kCacheLine / (2 * kSize));
+// Into every second element of a cache line. From contiguous ones, a load feeds several stores.
+template <int64_t kSize, int64_t kFromStep>
+HWY_INLINE void spread_line(std::byte* HWY_RESTRICT line, const std::byte* HWY_RESTRICT from) {
+  if constexpr (kFromStep >= 8 || kFromStep != kSize) {
+    copy_each<kSize>(line, 2 * kSize, from, kFromStep, kCacheLine / (2 * kSize));
   } else {
 #pragma GCC unroll 4
     for (int64_t at = 0; at < kCacheLine / 2; at += 8) {
@@ -89,19 +89,32 @@ HWY_INLINE void spread_line(std::byte* line, const std::byte* from) {
   }
 }
 
+template <int64_t kSize, int64_t kFromStep>
+HWY_INLINE void spread(std::byte* to, const std::byte* from, int64_t count,
+                       const Addresses upcoming) {
+  constexpr int64_t kStep = 2 * kSize;
+  constexpr int64_t kPerLine = kCacheLine / kStep;
+  int64_t done = 0;
+  for (; done + kPerLine <= count; done += kPerLine) {
+    for (const uintptr_t row : upcoming) {
+      if (row != 0) prefetch(row + (done * kStep));
+    }
+    spread_line<kSize, kFromStep>(to + (done * kStep), from + (done * kFromStep));
+  }
+  copy_each<kSize>(to + (done * kStep), kStep, from + (done * kFromStep), kFromStep, count - done);
+}
+
 template <int64_t kSize>
 void scatter(std::byte* to, const std::byte* from, int64_t step, int64_t count,
              const Addresses& upcoming) {
-  int64_t done = 0;
-  if (step == 2 * kSize) {
-    const Addresses rows = upcoming;
-    constexpr int64_t kPerLine = kCacheLine / (2 * kSize);
-    for (; done + kPerLine <= count; done += kPerLine) {
-      for (const uintptr_t row : rows) prefetch(row + (done * 2 * kSize));
-      spread_line<kSize>(to + (done * 2 * kSize), from + (done * kSize));
-    }
-  }
-  copy_each<kSize>(to + (done * step), step, from + (done * kSize), kSize, count - done);
+  if (step == 2 * kSize) return spread<kSize, kSize>(to, from, count, upcoming);
+  copy_each<kSize>(to, step, from, kSize, count);
+}
+
+template <int64_t kSize>
+void copy_every_second(std::byte* to, const std::byte* from, int64_t count,
+                       const Addresses& upcoming) {
+  spread<kSize, 2 * kSize>(to, from, count, upcoming);
 }
 
 }  // namespace foothill::cpu::HWY_NAMESPACE
