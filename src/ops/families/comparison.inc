@@ -7,10 +7,10 @@ struct LeScalar {
   }
 };
 FOOTHILL_POINTWISE(LeScalar, {
-                                 .header = "aclnn_le_scalar.h",
-                                 .value = "self <= other",
-                                 .parameters = {input("self", kReals | DTypeSet{u16}),
-                                                operand("other", kReals | DTypeSet{u16}),
-                                                output("out", kNumbers | kWideUnsigned)},
-                                 .typing = Typing::comparison,
-                             })
+    .header = "aclnn_le_scalar.h",
+    .value = "self <= other",
+    .parameters = {input("self", kReals | DTypeSet{u16}),
+                   operand("other", kReals | DTypeSet{u16}),
+                   output("out", kNumbers | kWideUnsigned)},
+    .typing = Typing::comparison,
+})
