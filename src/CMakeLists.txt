@@ -41,6 +41,10 @@ if(hwy_VERSION VERSION_LESS 1.0.4)
 else()
   set(targets HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128)
 endif()
+if(FOOTHILL_SANITIZE)
+  # Instrumented kernels compile slowly, and this target's source is the same as AVX2's.
+  string(REPLACE "HWY_AVX3|" "" targets ${targets})
+endif()
 
 foothill_library(foothill_core core.map ${core_sources})
 target_include_directories(foothill_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}

@@ -33,7 +33,7 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  // Waits for room if the queue is full; bookkeeping never does.
+  // Waits for room if the queue is full.
   virtual Ticket submit(TaskPtr task) = 0;
   [[nodiscard]] virtual Ticket last_ticket() const = 0;
   [[nodiscard]] virtual bool reached(Ticket ticket) const = 0;

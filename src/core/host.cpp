@@ -33,6 +33,10 @@ int cpu_count() {
   int64_t quota = 0;
   int64_t period = 0;
   std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period;
+  if (quota <= 0) {
+    quota = read_number("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
+    period = read_number("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
+  }
   if (quota <= 0 || period <= 0) return allowed;
   return static_cast<int>(std::min<int64_t>(allowed, divide_up(quota, period)));
 }
@@ -40,7 +44,8 @@ int cpu_count() {
 int64_t memory_bytes() {
   static const int64_t bytes = [] {
     const int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    const int64_t limit = read_number("/sys/fs/cgroup/memory.max");
+    const int64_t limit = std::max(read_number("/sys/fs/cgroup/memory.max"),
+                                   read_number("/sys/fs/cgroup/memory/memory.limit_in_bytes"));
     return limit > 0 ? std::min(installed, limit) : installed;
   }();
   return bytes;

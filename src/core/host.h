@@ -1,4 +1,4 @@
-// What the machine gives this process. A container's limits count.
+// What the machine gives this process. A container's limits count, under cgroups v1 or v2.
 #pragma once
 
 #include <cstdint>

@@ -24,6 +24,12 @@ class BoundedSum {
       term.reach = terms_[i + 1].reach + (term.stride * term.limit);
       term.divisor = std::gcd(terms_[i + 1].divisor, term.stride);
     }
+    // The larger strides reach only multiples of their divisor, however many they are.
+    int64_t divisor = 0;
+    for (int i = 0; i < size_; ++i) {
+      divisor = std::gcd(divisor, terms_[i].stride);
+      if (high >= 0 && high / divisor * divisor < low - terms_[i + 1].reach) return false;
+    }
     return search(0, low, high);
   }
 

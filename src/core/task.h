@@ -97,6 +97,7 @@ struct CallbackTask {
 // A short step of the runtime's own. It runs on any thread, even in a halted queue.
 struct BookkeepingTask {
   std::function<void()> call;
+  bool ignores_depth = false;  // Even a full queue takes it at once.
 };
 
 struct Task {

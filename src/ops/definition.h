@@ -40,7 +40,7 @@ enum class Typing : uint8_t {
 };
 
 // The aclnnInplace twin, whose selfRef stands for the first input and the output.
-enum class InPlace : uint8_t { absent, mutable_self, const_self };
+enum class InPlace : uint8_t { mutable_self, const_self };
 
 struct PointwiseDefinition {
   std::string_view header;

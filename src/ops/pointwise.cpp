@@ -186,10 +186,8 @@ uint32_t define_pointwise(std::string_view name, const PointwiseDefinition& defi
   const uint32_t formula = formula_count++;
   register_operator(
       std::make_unique<PointwiseOperator>(plain_signature(name, definition), definition, formula));
-  if (definition.in_place != InPlace::absent) {
-    register_operator(std::make_unique<PointwiseOperator>(in_place_signature(name, definition),
-                                                          definition, formula));
-  }
+  register_operator(std::make_unique<PointwiseOperator>(in_place_signature(name, definition),
+                                                        definition, formula));
   return formula;
 }
 

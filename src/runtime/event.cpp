@@ -25,8 +25,10 @@ class Event {
 
   [[nodiscard]] int device() const { return device_; }
 
+  [[nodiscard]] bool has_flag(uint32_t flag) const { return (flags_ & flag) != 0; }
+
   void require_flag(uint32_t flag, const char* name, int status) const {
-    if ((flags_ & flag) == 0) {
+    if (!has_flag(flag)) {
       fail(status, "the event was created with flags {:#x}, but this call needs {}.", flags_, name);
     }
   }
@@ -147,6 +149,8 @@ void record_event(Handle event, Handle stream) {
   const auto found = live_event(event);
   Record record{.stream = current_stream(stream)};
   record.ticket = record.stream->submit(make_task(StampTask{record.time}));
+  // Work that is being put off would add its wait to the time.
+  if (found->has_flag(ACL_EVENT_TIME_LINE)) record.stream->queue->poll(record.ticket);
   found->set_latest(std::move(record));
 }
 

@@ -55,9 +55,18 @@ class Retired {
   Retired& operator=(const Retired&) = delete;
 
   // Keeps a client that allocates and frees faster than its streams work from filling the host.
-  static void wait_if_excessive() {
-    if (bytes_ <= static_cast<size_t>(host::memory_bytes()) / 8 || CallbackScope::active()) return;
-    wait_for_outstanding_work();
+  // The wait is bounded, since a stream may be held by a callback that waits for this thread.
+  static void hold_back() {
+    const auto host_bytes = static_cast<size_t>(host::memory_bytes());
+    if (bytes_ <= host_bytes / 8) return;
+    const Deadline deadline = Clock::now() + std::chrono::seconds(1);
+    for (const Marker& marker : outstanding_work()) {
+      if (!CallbackScope::active()) marker.queue->wait(marker.ticket, deadline);
+    }
+    if (const size_t held = bytes_; held > host_bytes / 2) {
+      fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
+           "out of memory: {} bytes are freed but wait for queued tasks. Synchronise first.", held);
+    }
   }
 
  private:
@@ -72,12 +81,13 @@ void release_after_queued_work(Allocation allocation) {
   const std::vector<Marker> busy = outstanding_work();
   if (busy.empty()) return;
   const auto retired = std::make_shared<Retired>(std::move(allocation));
-  for (const Marker& marker : busy) marker.queue->submit(make_task(BookkeepingTask{[retired] {}}));
+  for (const Marker& marker : busy)
+    marker.queue->submit(make_task(BookkeepingTask{.call = [retired] {}, .ignores_depth = true}));
 }
 
 void* allocate(size_t size, size_t padding, Location location, size_t capacity) {
   if (size == 0) fail(ACL_ERROR_INVALID_PARAM, "size is 0, but must be at least 1.");
-  Retired::wait_if_excessive();
+  Retired::hold_back();
   const bool on_device = location.kind == Kind::device;
   const std::scoped_lock lock(memory().mutex);
   size_t& used = memory().used(location);

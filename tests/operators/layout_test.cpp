@@ -154,7 +154,9 @@ TEST(Determinism, TheCallersFloatModeChangesNoBitAndIsKept) {
       std::fenv_t saved;
       std::fegetenv(&saved);
       set_hostile_float_mode();
+      std::feclearexcept(FE_ALL_EXCEPT);
       const Bytes hostile = result();
+      EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
       volatile const float tiny = 0x1p-140F;
       EXPECT_EQ(tiny * 2, 0);
       std::fesetenv(&saved);

@@ -71,6 +71,8 @@ TEST(Overlap, SeparatesInterleavedViewsOfAnySize) {
   EXPECT_FALSE(may_overlap({0, 4, 2, extents, halves}, {2000, 4, 2, extents, halves}));
   EXPECT_TRUE(may_overlap({0, 4, 2, extents, halves}, {1996, 4, 2, extents, halves}));
   EXPECT_FALSE(may_overlap({0, 4, 2, extents, every_second}, {4, 4, 2, extents, every_second}));
+  const Dims pairs{2, kRows};
+  EXPECT_FALSE(may_overlap({0, 4, 2, pairs, Dims{4, 32}}, {8, 4, 2, pairs, Dims{4, 48}}));
   // The left half of a matrix, and the right half of every second row.
   const Dims second_rows{4, 8000};
   EXPECT_FALSE(may_overlap({0, 4, 2, extents, halves}, {2000, 4, 2, extents, second_rows}));

@@ -15,7 +15,7 @@ aclError aclrtCreateStream(aclrtStream* stream) {
 
 aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t /*priority*/, uint32_t flag) {
   return guarded_result(__func__, stream, "stream", [&] {
-    if (flag == ACL_STREAM_PERSISTENT) {
+    if ((flag & ~(ACL_STREAM_FAST_LAUNCH | ACL_STREAM_FAST_SYNC)) == ACL_STREAM_PERSISTENT) {
       fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
            "ACL_STREAM_PERSISTENT keeps tasks for a model, and models are not supported.");
     }

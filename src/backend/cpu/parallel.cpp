@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/cpu/instruction_set.h"
+#include "backend/cpu/no_cancellation.h"
 #include "core/float_mode.h"
 
 namespace foothill::cpu {
@@ -28,6 +29,7 @@ thread_local Team team;
 
 // libgomp ends the process if it cannot start a thread, so find out first how many can start.
 int startable_threads(int wanted) {
+  const NoCancellation no_cancellation;
   std::mutex gate;
   const auto wait_at_gate = [](void* mutex) -> void* {
     const std::scoped_lock lock(*static_cast<std::mutex*>(mutex));

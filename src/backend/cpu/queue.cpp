@@ -1,5 +1,6 @@
 #include "backend/cpu/queue.h"
 
+#include <cxxabi.h>
 #include <pthread.h>
 
 #include <set>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "backend/cpu/memory.h"
+#include "backend/cpu/no_cancellation.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/pointwise.h"
 #include "core/callback_scope.h"
@@ -27,6 +29,11 @@ struct Overloaded : Cases... {
 };
 template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
+
+bool ignores_depth(const Task& task) {
+  const auto* bookkeeping = std::get_if<BookkeepingTask>(&task.work);
+  return bookkeeping != nullptr && bookkeeping->ignores_depth;
+}
 
 }  // namespace
 
@@ -90,7 +97,7 @@ CpuQueue::~CpuQueue() { immortal<ForkGuard>().remove(this); }
 
 Ticket CpuQueue::submit(TaskPtr task) {
   Lock lock(mutex_);
-  while (tasks_.size() >= kMaxQueueDepth && !std::holds_alternative<BookkeepingTask>(task->work)) {
+  while (tasks_.size() >= kMaxQueueDepth && !ignores_depth(*task)) {
     if (CallbackScope::active()) {
       fail(ACL_ERROR_RT_STREAM_TASK_FULL,
            "the stream already holds {} tasks, and a callback cannot wait for room.",
@@ -131,6 +138,7 @@ bool CpuQueue::wait_locked(Lock& lock, Ticket ticket, Deadline deadline) {
   if (deadline) {
     // A task cannot be interrupted, so a thread that must be back in time runs none.
     hurry_worker(ticket);
+    const NoCancellation no_cancellation;
     return progress_.wait_until(lock, *deadline, [&] { return reached(ticket); });
   }
   // Only after a fork can this start a thread, and so throw.
@@ -141,6 +149,7 @@ bool CpuQueue::wait_locked(Lock& lock, Ticket ticket, Deadline deadline) {
       run_front(lock);
     } else {
       if (!running_) worker_call_.notify_one();
+      const NoCancellation no_cancellation;
       progress_.wait(lock);
     }
   }
@@ -155,16 +164,26 @@ void CpuQueue::run_front(Lock& lock) {
   const Ticket ticket = completed_ + 1;
   running_ = true;
   lock.unlock();
+  const auto finish = [&] {
+    task.reset();
+    lock.lock();
+    running_ = false;
+    completed_.store(ticket, std::memory_order_release);
+    progress_.notify_all();
+  };
   try {
     execute(*task);
+  } catch (const abi::__forced_unwind&) {
+    // A callback has ended the worker with pthread_exit, so another takes over.
+    finish();
+    has_worker_ = false;
+    ensure_worker();
+    throw;
   } catch (...) {
+    const NoCancellation no_cancellation;
     observer_->task_failed(*task, ticket, current_error());
   }
-  task.reset();
-  lock.lock();
-  running_ = false;
-  completed_.store(ticket, std::memory_order_release);
-  progress_.notify_all();
+  finish();
 }
 
 void CpuQueue::execute(const Task& task) const {
