@@ -102,8 +102,8 @@ def main() -> None:
     results = measure(info["threads"], arguments.passes, arguments.filter)
     text = (
         f"{processor()}; {info['threads']} threads, {info['instruction set']}; "
-        f"PyTorch {importlib.metadata.version('torch')}; medians of {arguments.passes * PAIRS} pairs.\n\n"
-        + tables(results)
+        f"PyTorch {importlib.metadata.version('torch')}; "
+        f"medians of {arguments.passes * PAIRS} pairs.\n\n" + tables(results)
     )
     print(text)
     if not arguments.filter:

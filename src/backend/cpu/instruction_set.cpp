@@ -21,6 +21,16 @@ std::string_view target_name(int64_t target) {
   return target == HWY_AVX2 ? "avx2" : "baseline";
 }
 
+int64_t supported_targets() {
+  // Highway's library may have been built with another baseline than ours, and then omits it.
+  int64_t targets = hwy::SupportedTargets() | HWY_STATIC_TARGET;
+#if HWY_ARCH_X86
+  // Version 1.0.3 offers these even if the kernel runs without XSAVE, where they trap.
+  if (!__builtin_cpu_supports("avx")) targets &= ~(HWY_AVX2 | HWY_AVX3);
+#endif
+  return targets;
+}
+
 InstructionSet& entry(int64_t target) {
   InstructionSet& set = immortal<Registry>().by_target[target];
   set.name = target_name(target);
@@ -43,8 +53,7 @@ bool register_kernels(int64_t highway_target, uint32_t formula, const KernelTabl
 }
 
 std::vector<const InstructionSet*> available_instruction_sets() {
-  // Highway's library may have been built with another baseline than ours, and then omits it.
-  static const int64_t supported = hwy::SupportedTargets() | HWY_STATIC_TARGET;
+  static const int64_t supported = supported_targets();
   std::vector<const InstructionSet*> sets;
   for (const auto& [target, set] : immortal<Registry>().by_target) {
     if ((supported & target) != 0) sets.push_back(&set);
