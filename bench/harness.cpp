@@ -141,7 +141,7 @@ void serve(Call (*prepare)(const Problem&)) {
   for (const Benchmark& each : benchmarks) {
     std::cout << each.name << '/' << each.traffic.read << '/' << each.traffic.written << '\n';
   }
-  std::cout << std::endl;
+  std::cout << '\n' << std::flush;
 
   // A request is a time in seconds and a name. Only the current case's operands are kept.
   std::string current;
@@ -155,7 +155,7 @@ void serve(Call (*prepare)(const Problem&)) {
       call = found->prepare();
       current = name;
     }
-    std::cout << time_calls(call, seconds) << std::endl;
+    std::cout << time_calls(call, seconds) << '\n' << std::flush;
   }
 }
 

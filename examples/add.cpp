@@ -9,11 +9,15 @@
 #include "acl/acl.h"
 #include "aclnnop/aclnn_add.h"
 
-static void check(aclError status) {
+namespace {
+
+void check(aclError status) {
   if (status == ACL_SUCCESS) return;
   std::fprintf(stderr, "status %d: %s", status, aclGetRecentErrMsg());
   std::exit(1);
 }
+
+}  // namespace
 
 int main() {
   check(aclInit(nullptr));

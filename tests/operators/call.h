@@ -80,7 +80,7 @@ class OnEachInstructionSet : public testing::TestWithParam<std::string> {
 std::vector<std::string> instruction_sets();
 
 #define ON_EACH_INSTRUCTION_SET(Suite)                                        \
-  using Suite = OnEachInstructionSet;                                         \
+  typedef OnEachInstructionSet Suite;                                         \
   INSTANTIATE_TEST_SUITE_P(Cpu, Suite, testing::ValuesIn(instruction_sets()), \
                            [](const auto& test) { return test.param; })
 

@@ -43,7 +43,9 @@ Number quotient(Real a, Real b, Type promoted) {
   if (promoted == f64) return static_cast<double>(a) / static_cast<double>(b);
   if (promoted != s64) return static_cast<float>(a) / static_cast<float>(b);
   if (b == 0) return 0;
-  return b == -1 ? -a : static_cast<Real>(static_cast<int64_t>(a) / static_cast<int64_t>(b));
+  if (b == -1) return -a;
+  const int64_t truncated = static_cast<int64_t>(a) / static_cast<int64_t>(b);
+  return static_cast<Real>(truncated);
 }
 
 // ---- Promotion

@@ -5,7 +5,8 @@
 #include "acl/acl.h"
 #include "aclnn/aclnn_base.h"
 
-static_assert(std::is_same_v<aclError, int> && std::is_same_v<aclnnStatus, aclError>);
+static_assert(std::is_same_v<aclError, int>);
+static_assert(std::is_same_v<aclnnStatus, aclError>);
 static_assert(std::is_same_v<aclFloat16, uint16_t>);
 static_assert(std::is_same_v<aclrtStream, void*> && std::is_same_v<aclrtEvent, void*> &&
               std::is_same_v<aclrtContext, void*>);

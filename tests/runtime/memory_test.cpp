@@ -101,7 +101,7 @@ TEST(Memory, AWrongFreeIsExplained) {
   EXPECT_REFUSED(aclrtFree(pinned), kBadUse, "aclrtFreeHost");
   EXPECT_REFUSED(aclrtFreeHost(device), kBadUse, "device memory");
   EXPECT_REFUSED(aclrtFree(device + 2), kBadUse, "2 bytes into");
-  EXPECT_REFUSED(aclrtFree(&pinned), kBadUse, "not allocated");
+  EXPECT_REFUSED(aclrtFree(static_cast<void*>(&pinned)), kBadUse, "not allocated");
   EXPECT_EQ(read_text(device, 4), "abcd");
   EXPECT_OK(aclrtFree(device));
   EXPECT_OK(aclrtFreeHost(pinned));

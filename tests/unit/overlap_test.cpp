@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 #include <set>
 #include <vector>
@@ -27,8 +28,8 @@ struct RandomView {
 
   // With repeats.
   [[nodiscard]] std::vector<uintptr_t> bytes() const {
-    std::vector<uintptr_t> all;
-    for (int64_t byte = 0; byte < element_size; ++byte) all.push_back(address + byte);
+    std::vector<uintptr_t> all(element_size);
+    std::iota(all.begin(), all.end(), address);
     for (int axis = 0; axis < rank; ++axis) {
       for (const uintptr_t first : std::vector(all)) {
         for (int64_t i = 1; i < extents[axis]; ++i) all.push_back(first + (i * strides[axis]));

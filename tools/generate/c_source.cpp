@@ -49,8 +49,8 @@ std::map<std::string_view, std::vector<const Operator*>> operators_by_header() {
   std::map<std::string_view, std::vector<const Operator*>> groups;
   for (const Operator* op : all_operators()) groups[op->signature().header].push_back(op);
   for (auto& [header, operators] : groups) {
-    std::ranges::stable_partition(operators, [](const Operator* op) {
-      return op->parameters().front().role != Role::in_place;
+    std::ranges::sort(operators, {}, [](const Operator* op) {
+      return std::pair(op->parameters().front().role == Role::in_place, op->signature().name);
     });
   }
   return groups;

@@ -69,9 +69,7 @@ HWY_INLINE void convert_via(std::byte* to, const std::byte* from, int64_t count)
 
 template <class To, class From>
 HWY_NOINLINE void convert_row(std::byte* to, const std::byte* from, int64_t count) {
-  if constexpr (std::is_same_v<To, From>) {
-    convert_each<To, From>(to, from, count);
-  } else if constexpr (ComplexElement<From>) {
+  if constexpr (ComplexElement<From>) {
     convert_row<typename To::Part, typename From::Part>(to, from, 2 * count);
   } else if constexpr (ComplexElement<To>) {
     using Part = typename To::Part;
