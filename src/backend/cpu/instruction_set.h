@@ -33,6 +33,8 @@ struct Kernel {
   using Mode = uint32_t;
   // Stores go straight to memory. Every row of the output must then be vector-aligned.
   static constexpr Mode kBypassCache = 1;
+  // With kBypassCache: the inputs come from main memory too, rather than from buffers.
+  static constexpr Mode kFetchAhead = 1 << kMaxOperands;
 
   // The length is a multiple of `step`.
   void (*run)(const Rows& rows, const Scalars& scalars, Mode mode);

@@ -38,7 +38,11 @@ RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instructio
     if (index != 0 && operand.first_element() == task.operands[0].first_element())
       may_repeat_ = false;
   }
-  if (needs_buffers) chunk_ = static_cast<int32_t>(kChunkBytes / widest / (every_second_ ? 2 : 1));
+  if (needs_buffers) {
+    chunk_ = static_cast<int32_t>(kChunkBytes / widest / (every_second_ ? 2 : 1));
+  } else {
+    mode_ |= Kernel::kFetchAhead;
+  }
 }
 
 void RowRunner::run(const Rows& rows) const {

@@ -58,11 +58,21 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
     if (repeated) store(load_repeated<sizeof(T)>(row), vector);
   }
 
+  // The longer a formula, the fewer loads the processor has in flight of its own accord.
+  HWY_INLINE void prefetch_inputs(int64_t offset, int64_t bytes) const {
+    constexpr int64_t kDistance = 1024;
+    for (int64_t line = 0; line < bytes; line += kCacheLine) {
+      const int64_t ahead = offset + line + kDistance;
+      (prefetch(std::bit_cast<uintptr_t>(inputs[kInput]) + (ahead & offset_masks[kInput])), ...);
+    }
+  }
+
   template <bool kGivesTruths>
   static void run(const Rows& rows, const Scalars& values, Kernel::Mode mode) {
     constexpr int64_t kVectors = kGivesTruths ? sizeof(T) : 1;
     const int64_t out_bytes = rows.length * static_cast<int64_t>(sizeof(T)) / kVectors;
     const bool bypass_cache = (mode & Kernel::kBypassCache) != 0;
+    const bool fetch_ahead = (mode & Kernel::kFetchAhead) != 0;
     Loop loop{.scalars = {V::all(values[kScalar].template get<Working>())...}};
     HWY_ALIGN std::byte repeated[sizeof...(kInput)][kVectorBytes];
     for (int64_t row = 0; row < rows.count; ++row) {
@@ -75,6 +85,7 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
         Bytes result = loop.template evaluate<kVectors>(at * kVectors);
         if constexpr (kGivesTruths) result = hn::And(result, splat<uint8_t>(1));
         if (HWY_UNLIKELY(bypass_cache)) {
+          if (fetch_ahead) loop.prefetch_inputs(at * kVectors, kVectors * kVectorBytes);
           hn::Stream(result, Tag<uint8_t>(), out + at);
         } else {
           hn::StoreU(result, Tag<uint8_t>(), out + at);

@@ -48,6 +48,11 @@ HWY_INLINE void store(V vector, std::byte* to) {
   hn::StoreU(vector, hn::DFromV<V>(), reinterpret_cast<hn::TFromV<V>*>(to));
 }
 
+// A number, because the address may lie past the end of an operand.
+HWY_INLINE void prefetch(uintptr_t address) {
+  __builtin_prefetch(std::bit_cast<const void*>(address));
+}
+
 // One element of any size, in every place of a vector.
 template <size_t kSize>
 HWY_INLINE Vector<uint8_t> load_repeated(const std::byte* from) {

@@ -19,9 +19,6 @@ namespace foothill::cpu::HWY_NAMESPACE {
 // is given each operand only in short bursts.
 inline constexpr int64_t kPrefetchBytes = 2048;
 
-HWY_INLINE void prefetch(uintptr_t address) {
-  __builtin_prefetch(std::bit_cast<const void*>(address));
-}
 HWY_INLINE void prefetch_ahead(const std::byte* place) {
   prefetch(std::bit_cast<uintptr_t>(place) + kPrefetchBytes);
 }
