@@ -8,7 +8,8 @@
 static_assert(std::is_same_v<aclError, int>);
 static_assert(std::is_same_v<aclnnStatus, aclError>);
 static_assert(std::is_same_v<aclFloat16, uint16_t>);
-static_assert(std::is_same_v<aclrtStream, void*> && std::is_same_v<aclrtEvent, void*> &&
+static_assert(std::is_same_v<aclrtStream, void*>);
+static_assert(std::is_same_v<aclrtEvent, void*> );
               std::is_same_v<aclrtContext, void*>);
 static_assert(std::is_same_v<aclrtExceptionInfo, struct rtExceptionInfo>);
 static_assert(std::is_same_v<decltype(&aclDestroyTensor), aclError (*)(const struct aclTensor*)>);
