@@ -1,8 +1,9 @@
 add_library(bench_harness STATIC harness.cpp)
 
-add_executable(bench_foothill foothill.cpp bandwidth.cpp)
+add_executable(bench_foothill foothill.cpp bandwidth.cpp batches.cpp)
 target_include_directories(bench_foothill PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(bench_foothill PRIVATE bench_harness Foothill::opapi hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(bench_foothill PRIVATE bench_harness Foothill::opapi hwy::hwy
+                      nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 
 # The peer is PyTorch's C++ library, so that Python's overhead is not counted against it. Its own
 # CMake package is passed over, since that demands the CUDA toolkit.

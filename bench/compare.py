@@ -1,28 +1,21 @@
-"""Runs both benchmark programs in turns, and writes the table and the plot for the docs."""
+"""Runs Foothill and PyTorch in turns. On the CPU, writes the table and the plot for the docs."""
 
 import argparse
 import importlib.metadata
 import os
 import re
-import signal
 import subprocess
-from contextlib import ExitStack, closing
 from pathlib import Path
 
-from report import DENSE_GROUPS, Key, Samples, Traffic, plot, tables
+import batches
+from programs import PAIRS, Command, Program, take_turns, toolkit_info
+from report import DENSE_GROUPS, Key, Results, Samples, plot, tables
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAMS = ROOT / "build/release/bench"
 PAGE = ROOT / "docs/performance.md"
-PAIRS = 5  # Of samples, for each case in each pass.
 SECONDS = 0.03  # The least time for one sample.
+THREAD_COUNTS = ("FOOTHILL_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 GENERATED = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- /results -->)", re.DOTALL)
-
-
-def toolkit_info() -> dict[str, str]:
-    text = subprocess.check_output([ROOT / "build/toolkit/bin/foothill", "info"], text=True)
-    pairs = (line.split(":", 1) for line in text.splitlines())
-    return {name: value.strip() for name, value in pairs}
 
 
 def processor() -> str:
@@ -31,82 +24,86 @@ def processor() -> str:
     return f"{fields.get('Model name', 'Unknown processor')}, L3 {fields.get('L3', 'unknown')}"
 
 
-class Program:
-    """A benchmark process. It is stopped between samples, because idle OpenMP threads spin."""
-
-    def __init__(self, name: str, variables: dict[str, str]) -> None:
-        self._process = subprocess.Popen(
-            [PROGRAMS / name],
-            env=os.environ | variables,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        listed = (line.split("/") for line in iter(self._read, ""))
-        self.traffic = {Key(*fields[:3]): Traffic(*map(int, fields[3:])) for fields in listed}
-
-    def _read(self) -> str:
-        assert self._process.stdout is not None
-        line: str = self._process.stdout.readline()
-        if not line:
-            raise SystemExit(f"{self._process.args!r} ended with status {self._process.wait()}")
-        return line.strip()
-
-    def sample(self, key: Key, seconds: float) -> float:
-        self._process.send_signal(signal.SIGCONT)
-        print(seconds, "/".join(key), file=self._process.stdin, flush=True)
-        elapsed = float(self._read())
-        self._process.send_signal(signal.SIGSTOP)
-        return elapsed
-
-    def stream(self, inputs: int) -> float:
-        """Bytes a second of the plain loop that reads this many arrays and writes one."""
-        key = Key("bandwidth", f"{inputs}:1", "64M")
-        return sum(self.traffic[key]) / self.sample(key, SECONDS)
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+def sample(program: Program, key: Key) -> float:
+    return float(program.ask(key, SECONDS))
 
 
-def measure(threads: str, passes: int, pattern: str) -> dict[Key, Samples]:
-    counts = dict.fromkeys(["FOOTHILL_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], threads)
-    results: dict[Key, Samples] = {}
-    for number in range(passes):
-        print(f"pass {number + 1} of {passes}", flush=True)
-        with ExitStack() as stack:
-            names = ("bench_foothill", "bench_torch", "bench_foothill", "bench_foothill")
-            ours, peer, alike, triad = (
-                stack.enter_context(closing(Program(n, counts))) for n in names
-            )
-            for key, traffic in peer.traffic.items():
-                if not re.search(pattern, "/".join(key)):
-                    continue
-                samples = results.setdefault(key, Samples(traffic))
-                for _ in range(PAIRS):
-                    samples.peer.append(peer.sample(key, SECONDS))
-                    samples.ours.append(ours.sample(key, SECONDS))
-                    if key.group in DENSE_GROUPS and key.size == "64M":
-                        samples.alike.append(alike.stream(traffic.reads_per_write()))
-                        samples.triad.append(triad.stream(2))
+def stream(program: Program, inputs: int) -> float:
+    """Bytes a second of the plain loop that reads this many arrays and writes one."""
+    key = Key("bandwidth", f"{inputs}:1", "64M")
+    return sum(program.traffic[key]) / sample(program, key)
+
+
+def measure(foothill: Command, torch: Command, passes: int, pattern: str) -> Results:
+    results: Results = {}
+    commands = [torch, foothill, foothill, foothill]
+    for key, (peer, ours, alike, triad) in take_turns(commands, passes, pattern):
+        samples = results.setdefault(key, Samples(peer.traffic[key]))
+        samples.peer.append(sample(peer, key))
+        samples.ours.append(sample(ours, key))
+        if key.group in DENSE_GROUPS and key.size == "64M":
+            samples.alike.append(stream(alike, samples.traffic.reads_per_write()))
+            samples.triad.append(stream(triad, 2))
     return results
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--passes", type=int, default=3, help="each with fresh processes")
-    parser.add_argument("--filter", default="", help="a regex of cases; the docs are left alone")
+    add = parser.add_argument
+    add("--device", choices=["cpu", "cuda"], default="cpu")
+    add("--peer", choices=["python"], help="implied by cuda; on the CPU, rehearses that benchmark")
+    add("--programs", type=Path, default=ROOT / "build/release/bench", help="has bench_foothill")
+    add("--foothill", type=Path, help="bin/foothill of the toolkit whose libraries are measured")
+    add("--output", type=Path, help="a file for the Markdown; the docs are left alone")
+    add("--passes", type=int, default=3, help="each with fresh processes")
+    add("--filter", default="", help="a regex of cases; the docs are left alone")
     arguments = parser.parse_args()
+    if arguments.passes < 1:
+        parser.error("--passes must be at least 1")
+    return arguments
 
-    info = toolkit_info()
-    results = measure(info["threads"], arguments.passes, arguments.filter)
-    text = (
-        f"{processor()}; {info['threads']} threads, {info['instruction set']}; "
-        f"PyTorch {importlib.metadata.version('torch')}; "
-        f"medians of {arguments.passes * PAIRS} pairs.\n\n" + tables(results)
-    )
+
+def library_path(tool: Path) -> str:
+    """The bandwidth loops link Highway, which a machine may have only inside the toolkit."""
+    libraries = tool.resolve().parent.parent / "lib64"
+    folders = [str(libraries), str(libraries / "foothill"), os.environ.get("LD_LIBRARY_PATH")]
+    return os.pathsep.join(filter(None, folders))
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    programs = arguments.programs.resolve()
+    batched = arguments.device == "cuda" or arguments.peer == "python"
+    device = {"FOOTHILL_DEVICE": arguments.device} if batched else {}
+    tool = (arguments.foothill or ROOT / "build/toolkit/bin/foothill").resolve()
+    info = toolkit_info(Command([tool], device))
+    if info["back end"] != arguments.device:
+        raise SystemExit(f"Foothill's back end is {info['back end']}, not {arguments.device}.")
+
+    if arguments.device == "cuda":
+        machine, counts = info["gpu 0"], {}
+    else:
+        machine = f"{processor()}; {info['threads']} threads, {info['instruction set']}"
+        counts = dict.fromkeys(THREAD_COUNTS, info["threads"])
+    libraries = {"LD_LIBRARY_PATH": library_path(tool)} if arguments.foothill else {}
+    foothill = Command([programs / "bench_foothill"], device | counts | libraries)
+
+    results: Results = {}
+    if batched:
+        torch = batches.peer_command(arguments.device, counts)
+        version = torch.plus("--version").output()
+        body = batches.compare(foothill, torch, arguments.passes, arguments.filter)
+    else:
+        torch = Command([programs / "bench_torch"], counts)
+        version = importlib.metadata.version("torch")
+        results = measure(foothill, torch, arguments.passes, arguments.filter)
+        body = tables(results)
+
+    text = f"{machine}; PyTorch {version}; medians of {arguments.passes * PAIRS} pairs.\n\n{body}"
     print(text)
-    if not arguments.filter:
+    if arguments.output:
+        arguments.output.write_text(text, "utf-8")
+    elif not batched and not arguments.filter:
         PAGE.write_text(GENERATED.sub(lambda _: text, PAGE.read_text("utf-8")), "utf-8")
         plot(results, PAGE.with_suffix(".png"))
         print(f"Wrote {PAGE} and its plot.")

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "acl/acl.h"
+#include "harness.h"
 
 namespace bench {
 
@@ -20,5 +21,11 @@ inline std::shared_ptr<std::byte> device_memory(size_t bytes) {
 
 // Registers plain loops that measure how fast this machine streams memory.
 void add_bandwidth_benchmarks();
+
+// Prints every case as one line of JSON, from which torch_peer.py builds its tensors.
+void describe_cases();
+
+// Like serve, for calls that only enqueue on `stream`. batches.py describes the requests.
+void serve_batches(Call (*prepare)(const Problem&), aclrtStream stream);
 
 }  // namespace bench

@@ -1,6 +1,7 @@
-// Our side. A timed call is both phases and the synchronise.
+// Our side. A timed call is both phases and the synchronise, or with --batches only the phases.
 #include <array>
 #include <iostream>
+#include <string_view>
 
 #include "aclnnop/aclnn_ops_math.h"
 #include "device.h"
@@ -38,37 +39,38 @@ struct Arguments {
   }
 };
 
-template <auto kPhaseOne, auto kPhaseTwo, class... Handles>
+template <bool kWait, auto kPhaseOne, auto kPhaseTwo, class... Handles>
 Call bind(const std::shared_ptr<Arguments>& owner, Handles... handles) {
   return [owner, handles...] {
     uint64_t workspace_size = 0;
     aclOpExecutor* executor = nullptr;
     check(kPhaseOne(handles..., &workspace_size, &executor));
     check(kPhaseTwo(nullptr, workspace_size, executor, stream));
-    check(aclrtSynchronizeStream(stream));
+    if constexpr (kWait) check(aclrtSynchronizeStream(stream));
   };
 }
 
+template <bool kWait>
 Call prepare(const Problem& problem) {
   const auto owner = std::make_shared<Arguments>();
   for (const Operand& operand : problem.operands) owner->add(operand);
   const auto tensor = [&](size_t i) { return owner->tensors[i].get(); };
   switch (problem.op) {
     case Op::sub:
-      return bind<aclnnSubGetWorkspaceSize, aclnnSub>(
+      return bind<kWait, aclnnSubGetWorkspaceSize, aclnnSub>(
           owner, tensor(0), tensor(1), owner->set_scalar(int64_t{1}, ACL_INT64), tensor(2));
     case Op::sub_in_place:
-      return bind<aclnnInplaceSubGetWorkspaceSize, aclnnInplaceSub>(
+      return bind<kWait, aclnnInplaceSubGetWorkspaceSize, aclnnInplaceSub>(
           owner, tensor(0), tensor(1), owner->set_scalar(int64_t{1}, ACL_INT64));
     case Op::addcdiv:
-      return bind<aclnnAddcdivGetWorkspaceSize, aclnnAddcdiv>(
+      return bind<kWait, aclnnAddcdivGetWorkspaceSize, aclnnAddcdiv>(
           owner, tensor(0), tensor(1), tensor(2), owner->set_scalar(kAddcdivValue, ACL_DOUBLE),
           tensor(3));
     case Op::le_scalar:
-      return bind<aclnnLeScalarGetWorkspaceSize, aclnnLeScalar>(
+      return bind<kWait, aclnnLeScalarGetWorkspaceSize, aclnnLeScalar>(
           owner, tensor(0), owner->set_scalar(kScalarOther, ACL_DOUBLE), tensor(1));
     default:
-      return bind<aclnnXLogYScalarOtherGetWorkspaceSize, aclnnXLogYScalarOther>(
+      return bind<kWait, aclnnXLogYScalarOtherGetWorkspaceSize, aclnnXLogYScalarOther>(
           owner, tensor(0), owner->set_scalar(kScalarOther, ACL_DOUBLE), tensor(1));
   }
 }
@@ -76,12 +78,24 @@ Call prepare(const Problem& problem) {
 }  // namespace
 }  // namespace bench
 
-int main() try {
+int main(int argc, char** argv) try {
+  const std::string_view mode = argc > 1 ? argv[1] : "";
+  if (mode == "--describe") {
+    bench::describe_cases();
+    return 0;
+  }
+  if (!mode.empty() && mode != "--batches") {
+    throw std::runtime_error("usage: bench_foothill [--describe | --batches]");
+  }
   bench::check(aclInit(nullptr));
   bench::check(aclrtSetDevice(0));
   bench::check(aclrtCreateStream(&bench::stream));
-  bench::add_bandwidth_benchmarks();
-  bench::serve(bench::prepare);
+  if (mode == "--batches") {
+    bench::serve_batches(bench::prepare<false>, bench::stream);
+  } else {
+    bench::add_bandwidth_benchmarks();
+    bench::serve(bench::prepare<true>);
+  }
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

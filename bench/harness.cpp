@@ -128,34 +128,45 @@ void add_benchmark(const std::string& name, Traffic traffic, std::function<Call(
   benchmarks.push_back({name, traffic, std::move(prepare)});
 }
 
-void serve(Call (*prepare)(const Problem&)) {
-  const auto add = [prepare](const std::string& name, const Problem& problem) {
-    add_benchmark(name, traffic_of(problem), [=] { return prepare(problem); });
-  };
-  add("call/Sub f32/8", {Op::sub, std::vector(3, Operand{Type::f32, {8}, {1}})});
+std::vector<NamedProblem> all_problems() {
+  std::vector<NamedProblem> problems{
+      {"call/Sub f32/8", {Op::sub, std::vector(3, Operand{Type::f32, {8}, {1}})}}};
   for (const auto& [side, size] : {std::pair{256, "64K"}, {1024, "1M"}, {8192, "64M"}}) {
     for (const Case& each : cases(side)) {
-      add(std::string(each.group) + '/' + each.name + '/' + size, each.problem);
+      problems.push_back({std::string(each.group) + '/' + each.name + '/' + size, each.problem});
     }
+  }
+  return problems;
+}
+
+void announce(Call (*prepare)(const Problem&)) {
+  for (const NamedProblem& each : all_problems()) {
+    add_benchmark(each.name, traffic_of(each.problem), [=] { return prepare(each.problem); });
   }
   for (const Benchmark& each : benchmarks) {
     std::cout << each.name << '/' << each.traffic.read << '/' << each.traffic.written << '\n';
   }
   std::cout << '\n' << std::flush;
+}
 
-  // A request is a time in seconds and a name. Only the current case's operands are kept.
-  std::string current;
-  Call call;
+const Call& Current::select(const std::string& name) {
+  if (name != name_) {
+    const auto found = std::ranges::find(benchmarks, name, &Benchmark::name);
+    if (found == benchmarks.end()) throw std::runtime_error("there is no case " + name);
+    call_ = nullptr;
+    call_ = found->prepare();
+    name_ = name;
+  }
+  return call_;
+}
+
+void serve(Call (*prepare)(const Problem&)) {
+  announce(prepare);
+  // A request is a time in seconds and a name.
+  Current current;
   double seconds = 0;
   for (std::string name; std::getline(std::cin >> seconds >> std::ws, name);) {
-    if (name != current) {
-      const auto found = std::ranges::find(benchmarks, name, &Benchmark::name);
-      if (found == benchmarks.end()) throw std::runtime_error("there is no case " + name);
-      call = nullptr;
-      call = found->prepare();
-      current = name;
-    }
-    std::cout << time_calls(call, seconds) << '\n' << std::flush;
+    std::cout << time_calls(current.select(name), seconds) << '\n' << std::flush;
   }
 }
 

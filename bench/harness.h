@@ -31,10 +31,17 @@ struct Problem {
   std::vector<Operand> operands;
 };
 
+struct NamedProblem {
+  std::string name;  // group/case/size
+  Problem problem;
+};
+
+std::vector<NamedProblem> all_problems();
+
 // The same finite, non-zero values for both sides.
 void fill(std::span<std::byte> storage, Type type);
 
-// One whole, synchronous call. It owns its preallocated operands.
+// One call of an operator. It owns its preallocated operands.
 using Call = std::function<void()>;
 
 // The bytes that a call cannot avoid moving.
@@ -46,9 +53,22 @@ struct Traffic {
 // Registers a benchmark whose set-up is not timed.
 void add_benchmark(const std::string& name, Traffic traffic, std::function<Call()> prepare);
 
-// Registers every case, lists them all, and then times each one that standard input names. That
-// lets a driver alternate between two processes many times a second, on a machine whose speed
-// drifts.
+// Registers every case and lists them all, ending with an empty line.
+void announce(Call (*prepare)(const Problem&));
+
+// Keeps the operands of one registered benchmark at a time.
+class Current {
+ public:
+  const Call& select(const std::string& name);
+
+ private:
+  std::string name_;
+  Call call_;
+};
+
+// Announces the cases, and then times each one that standard input names. That lets a driver
+// alternate between two processes many times a second, on a machine whose speed drifts. The calls
+// must be synchronous.
 void serve(Call (*prepare)(const Problem&));
 
 }  // namespace bench

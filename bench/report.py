@@ -39,6 +39,7 @@ class Samples:
     # Bytes a second of the plain loop with the same mix of reads and writes, and of the triad.
     alike: list[float] = field(default_factory=list)
     triad: list[float] = field(default_factory=list)
+    copy: list[float] = field(default_factory=list)  # On a GPU, of a device-to-device copy.
 
     def speedup(self) -> float:
         return median(peer / ours for ours, peer in zip(self.ours, self.peer, strict=True))
@@ -46,9 +47,11 @@ class Samples:
     def rates(self) -> list[float]:
         return [sum(self.traffic) / seconds for seconds in self.ours]
 
+    def share(self, loop: list[float]) -> float:
+        return median(ours / theirs for ours, theirs in zip(self.rates(), loop, strict=True))
+
     def share_of(self, loop: list[float]) -> str:
-        share = median(ours / theirs for ours, theirs in zip(self.rates(), loop, strict=True))
-        return f"**{share:.0%}** of {median(loop) / 1e9:.1f}"
+        return f"**{self.share(loop):.0%}** of {median(loop) / 1e9:.1f}"
 
 
 Results = dict[Key, Samples]
