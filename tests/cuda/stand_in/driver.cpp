@@ -499,9 +499,8 @@ CUresult cuStreamDestroy(CUstream handle) {
 }
 
 CUresult cuStreamQuery(CUstream handle) {
-  return call_with_context([&](Lock&) {
-    require(driver.scheduler.poll(end_of(driver.streams.get(handle))), CUDA_ERROR_NOT_READY);
-  });
+  return call_with_context(
+      [&](Lock& lock) { driver.scheduler.poll(lock, end_of(driver.streams.get(handle))); });
 }
 
 CUresult cuStreamSynchronize(CUstream handle) {
@@ -550,9 +549,7 @@ CUresult cuEventRecord(CUevent event_handle, CUstream stream_handle) {
 }
 
 CUresult cuEventQuery(CUevent handle) {
-  return call([&](Lock&) {
-    require(driver.scheduler.poll(driver.events.get(handle)->point), CUDA_ERROR_NOT_READY);
-  });
+  return call([&](Lock& lock) { driver.scheduler.poll(lock, driver.events.get(handle)->point); });
 }
 
 CUresult cuEventSynchronize(CUevent handle) {
@@ -568,17 +565,17 @@ CUresult cuEventSynchronize(CUevent handle) {
 extern "C" [[gnu::visibility("default")]] CUresult cuEventElapsedTime(float* milliseconds,
                                                                       CUevent start_handle,
                                                                       CUevent end_handle) {
-  return call_with_context([&](Lock&) {
-    const auto start = driver.events.get(start_handle);
-    const auto end = driver.events.get(end_handle);
-    require(start->context == end->context, CUDA_ERROR_INVALID_HANDLE,
+  return call_with_context([&](Lock& lock) {
+    const Event start = *driver.events.get(start_handle);
+    const Event end = *driver.events.get(end_handle);
+    require(start.context == end.context, CUDA_ERROR_INVALID_HANDLE,
             "the events are of different contexts");
-    require(start->timed && end->timed && start->time && end->time, CUDA_ERROR_INVALID_HANDLE,
+    require(start.timed && end.timed && start.time && end.time, CUDA_ERROR_INVALID_HANDLE,
             "an event has no timing or was never recorded");
-    require(driver.scheduler.poll(start->point) && driver.scheduler.poll(end->point),
-            CUDA_ERROR_NOT_READY);
+    driver.scheduler.poll(lock, start.point);
+    driver.scheduler.poll(lock, end.point);
     pointee(milliseconds) =
-        std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+        std::chrono::duration<float, std::milli>(*end.time - *start.time).count();
   });
 }
 

@@ -47,7 +47,7 @@ void* start_fiber(unsigned index, void (*body)()) {
   void** top = reinterpret_cast<void**>(stacks[index] + kStackBytes - index % 64 * 64);
   top[-1] = nullptr;  // Where `body` would return to.
   top[-2] = reinterpret_cast<void*>(body);
-  return top - 2 - kSavedRegisters;
+  return static_cast<void*>(top - 2 - kSavedRegisters);
 }
 
 }  // namespace stand_in

@@ -1,6 +1,7 @@
 #include "scheduler.h"
 
 #include <thread>
+#include <utility>
 
 namespace stand_in {
 namespace {
@@ -16,6 +17,7 @@ Point Scheduler::submit(Lock& lock, const StreamPtr& stream, Operation operation
   while (stream->pending.size() >= kQueueDepth) wait(lock, {stream, stream->completed + 1});
   stream->pending.push_back(std::move(operation));
   busy_.insert(stream);
+  submitted_ = true;
   if (!has_worker_) std::thread([this] { work(); }).detach();
   has_worker_ = true;
   return end_of(stream);
@@ -32,11 +34,14 @@ void Scheduler::drain(Lock& lock, const Context* context) {
 }
 
 // A query must not block, so it leaves the work to the worker, but spares it the delay.
-bool Scheduler::poll(const Point& point) {
-  if (point.reached()) return true;
+void Scheduler::poll(Lock& lock, const Point& point) {
+  if (point.reached()) return;
   polled_ = true;
+  lock.unlock();
   worker_call_.notify_one();
-  return false;
+  std::this_thread::yield();  // Unlike a GPU, the worker may need the caller's CPU.
+  lock.lock();
+  throw Refusal{CUDA_ERROR_NOT_READY};
 }
 
 void Scheduler::pause(Lock& lock) {
@@ -85,7 +90,7 @@ void Scheduler::run_front(Lock& lock, const StreamPtr& stream) {
 
 void Scheduler::work() {
   Lock lock(mutex_);
-  do {
+  while (std::exchange(submitted_, false)) {
     std::vector<Point> due = busy_ends();
     if (worker_call_.wait_for(lock, kWorkerDelay, [&] { return polled_; })) due = busy_ends();
     polled_ = false;
@@ -93,7 +98,7 @@ void Scheduler::work() {
       for (const Point& point : due) step_towards(lock, point);
       std::erase_if(due, [](const Point& point) { return point.reached(); });
     }
-  } while (!busy_.empty());
+  }
   has_worker_ = false;
 }
 

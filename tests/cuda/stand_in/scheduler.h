@@ -54,7 +54,8 @@ class Scheduler {
   void wait(Lock& lock, const Point& point);
   // Waits for all that has been submitted to one context or, given none, to any.
   void drain(Lock& lock, const Context* context);
-  bool poll(const Point& point);
+  // Throws CUDA_ERROR_NOT_READY unless the point is reached.
+  void poll(Lock& lock, const Point& point);
 
   void pause(Lock& lock);
   void resume();
@@ -74,6 +75,7 @@ class Scheduler {
   bool paused_ = false;
   bool has_worker_ = false;
   bool polled_ = false;
+  bool submitted_ = false;  // Since the worker last looked.
 };
 
 }  // namespace stand_in
