@@ -17,7 +17,8 @@ endfunction()
 
 # ---- The core
 
-file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/cpu/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/*.cpp
+     backend/cpu/*.cpp backend/cuda/*.cpp)
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ops/families/*.inc)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
   # A small call crosses many small functions. The kernels gain nothing, and would slow the link.
@@ -33,6 +34,17 @@ foreach(family IN LISTS families)
 ]])
   list(APPEND core_sources ${generated}/families/${name}.cpp)
 endforeach()
+
+# The text from which NVRTC compiles kernels at run time.
+file(GLOB_RECURSE kernel_text CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.inc *.cuh)
+add_custom_command(
+  OUTPUT ${generated}/embedded.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_text}" -DOUTPUT=${generated}/embedded.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  DEPENDS ${kernel_text} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  COMMENT "Embedding the text of the GPU's kernels" VERBATIM)
+list(APPEND core_sources ${generated}/embedded.cpp)
 
 # AVX-512, AVX2 and one baseline. Lanes are held in structs, which rules out SVE. GCC's faults
 # with EMU128 are on 32-bit targets only.
@@ -52,7 +64,8 @@ target_include_directories(foothill_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
 target_compile_definitions(foothill_core PRIVATE FOOTHILL_VERSION="${PROJECT_VERSION}"
                            "HWY_DISABLED_TARGETS=(~(${targets}))" HWY_BROKEN_EMU128=0)
 target_link_libraries(foothill_core PUBLIC fmt::fmt
-                      PRIVATE hwy::hwy nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads)
+                      PRIVATE hwy::hwy nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads
+                              ${CMAKE_DL_LIBS})
 
 # A kernel's loop is a few instructions, and runs slower if it straddles a line of the cache.
 target_compile_options(foothill_core PRIVATE -falign-loops=32)

@@ -25,7 +25,7 @@ class QueueObserver {
 
   // A halted queue skips everything but stamps and bookkeeping.
   [[nodiscard]] virtual bool halted() const = 0;
-  virtual void task_failed(const Task& task, Ticket ticket, const Error& error) = 0;
+  virtual void task_failed(const TaskLabel& task, Ticket ticket, const Error& error) = 0;
 };
 
 // Runs tasks asynchronously and strictly in order, and finishes them even if every owner lets go.
@@ -53,14 +53,31 @@ class Backend {
     std::string value;
   };
 
+  struct Device {
+    int physical;         // Its number before ASCEND_RT_VISIBLE_DEVICES renumbers it.
+    int64_t memory;       // The bytes that it offers.
+    int64_t real_memory;  // Those of the hardware behind it, which others may share.
+  };
+
   virtual ~Backend() = default;
+
+  // The visible ones, by id.
+  [[nodiscard]] virtual const std::vector<Device>& devices() const = 0;
 
   // For people: what the work runs on.
   [[nodiscard]] virtual std::vector<Property> describe() const = 0;
 
-  // Both give an address aligned to 512 bytes, or null if the memory cannot be had.
+  // Both give an address aligned to 256 bytes or more, or null if the memory cannot be had.
   virtual Block allocate_device(int device, size_t size) = 0;
   virtual Block allocate_pinned(size_t size) = 0;
+  // Pins the client's memory for as long as the block lives. Operators can reach a `mapped` range.
+  virtual Block pin(void* address, size_t size, bool mapped) = 0;
+  // What the hardware has left, where it is known to be a limit.
+  [[nodiscard]] virtual std::optional<size_t> free_memory(int device) = 0;
+
+  // Whether, and that, the operators of one device can reach the memory of another.
+  [[nodiscard]] virtual bool can_reach(int device, int peer) const = 0;
+  virtual void open_peer(int device, int peer) = 0;
 
   // At once, without regard to any queue.
   virtual void copy(const CopyTask& task) = 0;

@@ -41,18 +41,6 @@ bool continues(const Layout& layout, int inner, int outer) {
   return true;
 }
 
-void merge_axes(Layout& layout) {
-  int last = 0;
-  for (int axis = 1; axis < layout.rank; ++axis) {
-    if (continues(layout, last, axis)) {
-      layout.extents[last] *= layout.extents[axis];
-    } else {
-      layout.swap_axes(++last, axis);
-    }
-  }
-  layout.rank = last + 1;
-}
-
 }  // namespace
 
 void Layout::assign(std::span<const View* const> views) {
@@ -64,7 +52,21 @@ void Layout::assign(std::span<const View* const> views) {
   output_overlaps_itself =
       may_overlap_itself({0, size_of(views[0]->dtype), rank, extents, strides[0]});
   if (output_overlaps_itself) set_row_major_axes(views, *this);
-  merge_axes(*this);
+  simplify();
+}
+
+void Layout::simplify() {
+  int last = 0;
+  for (int axis = 1; axis < rank; ++axis) {
+    if (extents[last] == 1) {
+      swap_axes(last, axis);
+    } else if (extents[axis] == 1 || continues(*this, last, axis)) {
+      extents[last] *= extents[axis];
+    } else {
+      swap_axes(++last, axis);
+    }
+  }
+  rank = last + 1;
 }
 
 }  // namespace foothill

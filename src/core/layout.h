@@ -22,6 +22,9 @@ struct Layout {
     for (size_t i = 0; i < views.size(); ++i) strides[i][0] = size_of(views[i]->dtype);
   }
 
+  // Drops the axes of extent 1, and merges those that continue each other. Their order stays.
+  void simplify();
+
   int rank = 0;  // At least 1.
   int operand_count = 0;
   Dims extents;                            // Innermost first.

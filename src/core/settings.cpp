@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 
 #include "core/error.h"
@@ -20,12 +21,39 @@ constexpr int kMaxThreads = 1024;
        allowed);
 }
 
-int read_integer(const char* variable, int low, int high, int fallback) {
+std::optional<int> read_integer(const char* variable, int low, int high) {
   const std::string_view text = environment(variable);
-  if (text.empty()) return fallback;
+  if (text.empty()) return {};
   const std::optional<int> value = parse_integer(text, low, high);
   if (!value) refuse(variable, fmt::format("a whole number from {} to {}", low, high));
-  return *value;
+  return value;
+}
+
+Hardware read_hardware() {
+  constexpr const char* kVariable = "FOOTHILL_DEVICE";
+  const std::string_view text = environment(kVariable);
+  if (text.empty() || equal_ignoring_case(text, "cpu")) return Hardware::cpu;
+  if (equal_ignoring_case(text, "cuda")) return Hardware::cuda;
+  refuse(kVariable, "cpu or cuda (ASCEND_RT_VISIBLE_DEVICES chooses among the GPUs)");
+}
+
+// Absolute, since the client may change its folder. A quoted ~ is one that no shell has expanded.
+std::string read_path(const char* variable) {
+  std::string text(environment(variable));
+  if (text == "~" || text.starts_with("~/")) text.replace(0, 1, environment("HOME"));
+  std::error_code ignored;
+  return text.empty() ? text : std::filesystem::absolute(text, ignored).string();
+}
+
+std::string read_kernel_cache() {
+  constexpr const char* kVariable = "FOOTHILL_KERNEL_CACHE";
+  if (equal_ignoring_case(environment(kVariable), "off")) return "";
+  for (const auto& [variable, below] : {std::pair{kVariable, ""},
+                                        {"XDG_CACHE_HOME", "/foothill/kernels"},
+                                        {"HOME", "/.cache/foothill/kernels"}}) {
+    if (const std::string path = read_path(variable); !path.empty()) return path + below;
+  }
+  return "";
 }
 
 const Chip& read_chip() {
@@ -56,10 +84,10 @@ double unit_bytes(std::string_view unit) {
   return 0;
 }
 
-int64_t read_memory(int64_t fallback) {
+std::optional<int64_t> read_memory() {
   constexpr const char* kVariable = "FOOTHILL_MEMORY";
   const std::string_view text = environment(kVariable);
-  if (text.empty()) return fallback;
+  if (text.empty()) return {};
   double number = 0;
   const char* end = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed).ptr;
   const double bytes = number * unit_bytes(trim({end, text.end()}));
@@ -69,15 +97,23 @@ int64_t read_memory(int64_t fallback) {
   return static_cast<int64_t>(bytes);
 }
 
+std::optional<std::string> read_visible_list() {
+  constexpr const char* kVariable = "ASCEND_RT_VISIBLE_DEVICES";
+  if (std::getenv(kVariable) == nullptr) return {};
+  return std::string(environment(kVariable));
+}
+
+}  // namespace
+
 // As on Ascend, the list ends silently at the first entry that is not a larger, existing id.
-std::vector<int> read_visible_devices(int installed) {
+std::vector<int> Settings::visible_devices(int installed) const {
   std::vector<int> devices;
-  if (std::getenv("ASCEND_RT_VISIBLE_DEVICES") == nullptr) {
+  if (!visible_list) {
     devices.resize(installed);
     std::iota(devices.begin(), devices.end(), 0);
     return devices;
   }
-  const std::string_view text = environment("ASCEND_RT_VISIBLE_DEVICES");
+  const std::string_view text = *visible_list;
   for (const char* next = text.begin(); next != text.end(); ++next) {
     int id = -1;
     next = std::from_chars(next, text.end(), id).ptr;
@@ -88,17 +124,18 @@ std::vector<int> read_visible_devices(int installed) {
   return devices;
 }
 
-}  // namespace
-
 Settings Settings::from_environment() {
-  const int installed = read_integer("FOOTHILL_DEVICE_COUNT", 1, kMaxDevices, 1);
   return {
+      .hardware = read_hardware(),
       .chip = &read_chip(),
-      .visible_devices = read_visible_devices(installed),
-      .threads = read_integer("FOOTHILL_THREADS", 1, kMaxThreads, host::cpu_count()),
-      .device_memory = read_memory(host::memory_bytes() / installed),
+      .device_count = read_integer("FOOTHILL_DEVICE_COUNT", 1, kMaxDevices),
+      .visible_list = read_visible_list(),
+      .device_memory = read_memory(),
+      .threads = read_integer("FOOTHILL_THREADS", 1, kMaxThreads).value_or(host::cpu_count()),
       .instruction_set = std::string(environment("FOOTHILL_ISA")),
-      .launch_blocking = read_integer("ASCEND_LAUNCH_BLOCKING", 0, 1, 0) == 1,
+      .nvrtc = read_path("FOOTHILL_NVRTC"),
+      .kernel_cache = read_kernel_cache(),
+      .launch_blocking = read_integer("ASCEND_LAUNCH_BLOCKING", 0, 1) == 1,
   };
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,16 +11,26 @@ namespace foothill {
 
 inline constexpr int kMaxDevices = 64;
 
+enum class Hardware : uint8_t { cpu, cuda };
+
 // The environment variables of docs/settings.md.
 struct Settings {
   // Throws for a bad value, naming the good ones.
   static Settings from_environment();
 
+  // The physical number of each device id.
+  [[nodiscard]] std::vector<int> visible_devices(int installed) const;
+
+  // An optional value is absent where the back end has the default.
+  Hardware hardware;
   const Chip* chip;
-  std::vector<int> visible_devices;  // The physical number of each device id.
+  std::optional<int> device_count;
+  std::optional<std::string> visible_list;
+  std::optional<int64_t> device_memory;  // Bytes on each device.
   int threads;
-  int64_t device_memory;        // Bytes on each device.
   std::string instruction_set;  // Empty for the best one. The CPU back end checks it.
+  std::string nvrtc;            // The library or its folder; empty to search for it.
+  std::string kernel_cache;     // A folder; empty for none.
   bool launch_blocking;
 };
 

@@ -41,6 +41,9 @@ struct Operand {
 inline constexpr int kMaxScalars = 4;
 using Scalars = std::array<Scalar, kMaxScalars>;
 
+// The number of no formula: the task moves the bits of its one input.
+inline constexpr uint32_t kCopyFormula = UINT32_MAX;
+
 // operands[0] = formula(operands[1], ..., scalars...) at every index of the layout.
 struct PointwiseTask {
   PointwiseTask();
@@ -61,6 +64,28 @@ struct PointwiseTask {
 
   // Whether writing the output could change an element of this input before it is read.
   [[nodiscard]] bool clobbers(int input) const;
+  // Whether an input starts where the output does.
+  [[nodiscard]] bool is_in_place() const;
+  // An element that is broadcast counts once.
+  [[nodiscard]] int64_t distinct_bytes(int operand) const;
+
+  // Points an input, and any other that is the same view, at `storage` of distinct_bytes(input).
+  // Returns the copy that has to fill it. Throws if `storage` is null for want of memory.
+  PointwiseTask detach(int input, std::byte* storage);
+};
+
+// A copy between two strided places of one dtype that share no byte. Axes are innermost first.
+PointwiseTask copy_of_box(const Operand& to, const Dims& to_strides, const Operand& from,
+                          const Dims& from_strides, const Dims& extents, int rank);
+
+// Where an address lives.
+struct Location {
+  enum class Kind : uint8_t { pageable, pinned, device };
+
+  Kind kind = Kind::pageable;
+  int device = 0;
+
+  [[nodiscard]] bool is_device() const { return kind == Kind::device; }
 };
 
 // `rows` runs of `width` bytes. Source and destination may overlap if there is one row.
@@ -71,17 +96,23 @@ struct CopyTask {
   size_t rows = 1;
   size_t destination_pitch = 0;
   size_t source_pitch = 0;
+  Location to;
+  Location from;
+
+  [[nodiscard]] bool overlaps() const;
 };
 
 struct FillTask {
   std::byte* destination;
   size_t size;
   uint8_t value;
+  Location to;
 };
 
 // Notes the time at which the queue got here.
 struct StampTask {
   std::shared_ptr<Clock::time_point> time;
+  bool timed = true;  // If not, only the place in the queue matters.
 };
 
 // Holds the queue until another has reached a marker.
@@ -100,6 +131,12 @@ struct BookkeepingTask {
   bool ignores_depth = false;  // Even a full queue takes it at once.
 };
 
+// What a report of a task's failure needs, which may come after the task has gone.
+struct TaskLabel {
+  std::string_view name;
+  uint32_t submitter = 0;
+};
+
 struct Task {
   template <class Work, class... Args>
   explicit Task(std::in_place_type_t<Work> kind, Args&&... arguments)
@@ -108,6 +145,8 @@ struct Task {
   // The tensors of an operator's task, and whether it has no element to compute.
   [[nodiscard]] std::span<Operand> operands();
   [[nodiscard]] bool is_empty() const;
+
+  [[nodiscard]] TaskLabel label() const;
 
   std::variant<PointwiseTask, CopyTask, FillTask, StampTask, WaitTask, CallbackTask,
                BookkeepingTask>

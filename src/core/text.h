@@ -1,9 +1,12 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace foothill {
@@ -28,6 +31,16 @@ inline std::optional<int> parse_integer(std::string_view text, int low, int high
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc{} || end != text.end() || value < low || value > high) return {};
   return value;
+}
+
+// Such as "1.5 GiB".
+inline std::string format_bytes(int64_t bytes) {
+  auto amount = static_cast<double>(bytes) / 1024;
+  for (const char* unit : {"KiB", "MiB", "GiB"}) {
+    if (amount < 1024) return fmt::format("{:.4g} {}", amount, unit);
+    amount /= 1024;
+  }
+  return fmt::format("{:.4g} TiB", amount);
 }
 
 // An environment variable without its surrounding blanks; empty if it is unset.

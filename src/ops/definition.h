@@ -96,7 +96,16 @@ constexpr DTypeSet promoted_types(const PointwiseDefinition& definition) {
   return promoted;
 }
 
+// For a back end that compiles formulas at run time.
+struct FormulaSource {
+  std::string_view name;    // Of its struct.
+  std::string_view family;  // Its file, such as "ops/families/arithmetic.inc".
+};
+
 // Registers aclnn<name> and its twin, and returns the number of their formula.
-uint32_t define_pointwise(std::string_view name, const PointwiseDefinition& definition);
+uint32_t define_pointwise(FormulaSource source, const PointwiseDefinition& definition);
+
+// By number.
+const std::vector<FormulaSource>& formula_sources();
 
 }  // namespace foothill::ops

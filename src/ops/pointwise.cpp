@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "core/lifetime.h"
 #include "ops/checks.h"
 #include "ops/definition.h"
 
@@ -181,9 +182,14 @@ Operator::Signature in_place_signature(std::string_view name,
 
 }  // namespace
 
-uint32_t define_pointwise(std::string_view name, const PointwiseDefinition& definition) {
-  static uint32_t formula_count = 0;
-  const uint32_t formula = formula_count++;
+const std::vector<FormulaSource>& formula_sources() {
+  return immortal<std::vector<FormulaSource>>();
+}
+
+uint32_t define_pointwise(FormulaSource source, const PointwiseDefinition& definition) {
+  const std::string_view name = source.name;
+  const auto formula = static_cast<uint32_t>(formula_sources().size());
+  immortal<std::vector<FormulaSource>>().push_back(source);
   register_operator(
       std::make_unique<PointwiseOperator>(plain_signature(name, definition), definition, formula));
   register_operator(std::make_unique<PointwiseOperator>(in_place_signature(name, definition),

@@ -162,6 +162,7 @@ void bind_context(Handle context) { bound = context; }
 void set_peer_access(int peer, bool enabled) {
   const int device = current_context()->device;
   platform().check_device(peer);
+  if (enabled) platform().backend->open_peer(device, peer);
   const std::scoped_lock lock(devices().mutex);
   devices().by_id[device].peers[peer] = enabled;
 }

@@ -148,9 +148,10 @@ void destroy_all_events() {
 void record_event(Handle event, Handle stream) {
   const auto found = live_event(event);
   Record record{.stream = current_stream(stream)};
-  record.ticket = record.stream->submit(make_task(StampTask{record.time}));
+  const bool timed = found->has_flag(ACL_EVENT_TIME_LINE);
+  record.ticket = record.stream->submit(make_task(StampTask{record.time, timed}));
   // Work that is being put off would add its wait to the time.
-  if (found->has_flag(ACL_EVENT_TIME_LINE)) record.stream->queue->poll(record.ticket);
+  if (timed) record.stream->queue->poll(record.ticket);
   found->set_latest(std::move(record));
 }
 

@@ -70,7 +70,7 @@ int64_t device_attribute(int64_t device, int attribute) {
     case ACL_DEV_ATTR_VECTOR_CORE_NUM:
       return family.vector_cores;
     case ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE:
-      return settings.device_memory;
+      return platform().device(device).memory;
     case ACL_DEV_ATTR_L2_CACHE_SIZE:
       return int64_t{family.l2_mebibytes} << 20;
     case ACL_DEV_ATTR_WARP_SIZE:
@@ -98,7 +98,7 @@ aclrtUuid device_uuid(int device) {
   platform().check_device(device);
   aclrtUuid uuid{"Foothill"};
   uuid.bytes[sizeof uuid.bytes - 1] =
-      static_cast<char>(platform().settings.visible_devices[device]);
+      static_cast<char>(platform().device(device).physical);
   return uuid;
 }
 

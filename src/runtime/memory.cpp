@@ -17,7 +17,7 @@ using Kind = Location::Kind;
 struct Allocation {
   size_t size = 0;
   Location location;
-  Block block;  // Null for registered memory.
+  Block block;
 };
 
 using Ranges = std::map<uintptr_t, Allocation>;
@@ -54,16 +54,18 @@ class Retired {
   Retired(const Retired&) = delete;
   Retired& operator=(const Retired&) = delete;
 
-  // Keeps a client that allocates and frees faster than its streams work from filling the host.
   // The wait is bounded, since a stream may be held by a callback that waits for this thread.
-  static void hold_back() {
-    const auto host_bytes = static_cast<size_t>(host::memory_bytes());
-    if (bytes_ <= host_bytes / 8) return;
+  static void await_release() {
+    if (bytes_ == 0 || CallbackScope::active()) return;
     const Deadline deadline = Clock::now() + std::chrono::seconds(1);
-    for (const Marker& marker : outstanding_work()) {
-      if (!CallbackScope::active()) marker.queue->wait(marker.ticket, deadline);
-    }
-    if (const size_t held = bytes_; held > host_bytes / 2) {
+    for (const Marker& marker : outstanding_work()) marker.queue->wait(marker.ticket, deadline);
+  }
+
+  // Keeps a client that allocates and frees faster than its streams work from filling the machine.
+  static void hold_back(size_t real_memory) {
+    if (bytes_ <= real_memory / 8) return;
+    await_release();
+    if (const size_t held = bytes_; held > real_memory / 2) {
       fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
            "out of memory: {} bytes are freed but wait for queued tasks. Synchronise first.", held);
     }
@@ -85,10 +87,9 @@ void release_after_queued_work(Allocation allocation) {
     marker.queue->submit(make_task(BookkeepingTask{.call = [retired] {}, .ignores_depth = true}));
 }
 
-void* allocate(size_t size, size_t padding, Location location, size_t capacity) {
-  if (size == 0) fail(ACL_ERROR_INVALID_PARAM, "size is 0, but must be at least 1.");
-  Retired::hold_back();
-  const bool on_device = location.kind == Kind::device;
+// Null if the system refuses.
+void* try_allocate(size_t size, size_t padding, Location location, size_t capacity) {
+  const bool on_device = location.is_device();
   const std::scoped_lock lock(memory().mutex);
   size_t& used = memory().used(location);
   const size_t available = capacity - std::min(used, capacity);
@@ -103,13 +104,21 @@ void* allocate(size_t size, size_t padding, Location location, size_t capacity) 
   Backend& backend = *platform().backend;
   Block block = on_device ? backend.allocate_device(location.device, charged)
                           : backend.allocate_pinned(charged);
-  if (block == nullptr) {
-    fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes.", charged);
-  }
+  if (block == nullptr) return nullptr;
   void* address = block.get();
   memory().allocated.emplace(as_number(address), Allocation{charged, location, std::move(block)});
   used += charged;
   return address;
+}
+
+void* allocate(size_t size, size_t padding, Location location, size_t capacity,
+               size_t real_memory) {
+  if (size == 0) fail(ACL_ERROR_INVALID_PARAM, "size is 0, but must be at least 1.");
+  Retired::hold_back(real_memory);
+  if (void* address = try_allocate(size, padding, location, capacity)) return address;
+  Retired::await_release();
+  if (void* address = try_allocate(size, padding, location, capacity)) return address;
+  fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes.", size);
 }
 
 [[noreturn]] void refuse_free(void* address, Kind kind) {
@@ -130,12 +139,13 @@ void* allocate(size_t size, size_t padding, Location location, size_t capacity) 
 }  // namespace
 
 void* allocate_device_memory(size_t size, size_t padding) {
-  return allocate(size, padding, {Kind::device, current_context()->device},
-                  platform().settings.device_memory);
+  const int id = current_context()->device;
+  const Backend::Device& device = platform().device(id);
+  return allocate(size, padding, {Kind::device, id}, device.memory, device.real_memory);
 }
 
 void* allocate_pinned_memory(size_t size) {
-  return allocate(size, 0, {Kind::pinned}, host::memory_bytes());
+  return allocate(size, 0, {Kind::pinned}, host::memory_bytes(), host::memory_bytes());
 }
 
 void free_memory(void* address, Kind kind) {
@@ -160,7 +170,7 @@ void free_all_device_memory() {
   memory().used_on_device = {};
 }
 
-void register_host_memory(void* address, size_t size) {
+void register_host_memory(void* address, size_t size, bool mapped) {
   if (size == 0 || size > kMaxViewBytes) {
     fail(ACL_ERROR_INVALID_PARAM, "size is {}, but must be from 1 to 2^48.", size);
   }
@@ -174,12 +184,17 @@ void register_host_memory(void* address, size_t size) {
     fail(ACL_ERROR_RT_PARAM_INVALID, "the {} bytes at {} overlap those registered at {:#x}.", size,
          address, earlier->first);
   }
-  memory().registered.emplace(begin, Allocation{size, {Kind::pinned}, nullptr});
+  // Memory from aclrtMallocHost is pinned already.
+  Block pinned = owner != nullptr ? nullptr : platform().backend->pin(address, size, mapped);
+  memory().registered.emplace(begin, Allocation{size, {Kind::pinned}, std::move(pinned)});
 }
 
 void unregister_host_memory(void* address) {
-  const std::scoped_lock lock(memory().mutex);
-  if (memory().registered.erase(as_number(address)) == 0) {
+  std::unique_lock lock(memory().mutex);
+  // Unpinning may wait for the hardware, so the range goes only after the lock.
+  const auto range = memory().registered.extract(as_number(address));
+  lock.unlock();
+  if (range.empty()) {
     fail(ACL_ERROR_RT_PARAM_INVALID, "{} is not the start of a registered range.", address);
   }
 }
@@ -196,9 +211,10 @@ Location locate(const void* address) {
 
 MemoryInfo current_memory_info() {
   const int device = current_context()->device;
-  const size_t total = platform().settings.device_memory;
+  const size_t total = platform().device(device).memory;
+  const size_t really_free = platform().backend->free_memory(device).value_or(total);
   const std::scoped_lock lock(memory().mutex);
-  return {total - std::min(memory().used_on_device[device], total), total};
+  return {std::min(total - std::min(memory().used_on_device[device], total), really_free), total};
 }
 
 }  // namespace foothill::runtime

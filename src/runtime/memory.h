@@ -2,16 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+
+#include "core/task.h"
 
 namespace foothill::runtime {
-
-struct Location {
-  enum class Kind : uint8_t { pageable, pinned, device };
-
-  Kind kind = Kind::pageable;
-  int device = 0;
-};
 
 struct MemoryInfo {
   size_t free;
@@ -26,7 +20,7 @@ void* allocate_pinned_memory(size_t size);
 void free_memory(void* address, Location::Kind kind);
 void free_all_device_memory();
 
-void register_host_memory(void* address, size_t size);
+void register_host_memory(void* address, size_t size, bool mapped);
 void unregister_host_memory(void* address);
 
 Location locate(const void* address);

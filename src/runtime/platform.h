@@ -12,9 +12,8 @@ struct Platform {
   Settings settings;
   std::unique_ptr<Backend> backend;
 
-  [[nodiscard]] int device_count() const {
-    return static_cast<int>(settings.visible_devices.size());
-  }
+  [[nodiscard]] int device_count() const { return static_cast<int>(backend->devices().size()); }
+  [[nodiscard]] const Backend::Device& device(int64_t id) const { return backend->devices()[id]; }
   // Throws unless `id` is a visible device.
   void check_device(int64_t id) const;
 };

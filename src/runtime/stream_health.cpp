@@ -2,7 +2,6 @@
 
 #include "core/callback_scope.h"
 #include "core/log.h"
-#include "core/operator.h"
 
 namespace foothill::runtime {
 namespace {
@@ -13,7 +12,7 @@ std::atomic<aclrtExceptionInfoCallback> exception_callback = nullptr;
 
 void set_exception_callback(aclrtExceptionInfoCallback callback) { exception_callback = callback; }
 
-void StreamHealth::task_failed(const Task& task, Ticket ticket, const Error& error) {
+void StreamHealth::task_failed(const TaskLabel& task, Ticket ticket, const Error& error) {
   // Destroying a stream by force drops its callbacks, which must not stop the context.
   if (abandoned_) return;
   const auto hold = [&](const Error& failure) {
@@ -23,7 +22,7 @@ void StreamHealth::task_failed(const Task& task, Ticket ticket, const Error& err
   try {
     const std::string text =
         fmt::format("{} (task {} of stream {}) failed: {}",
-                    task.op != nullptr ? task.op->signature().name : "a callback", ticket,
+                    task.name, ticket,
                     stream_id_, error.what());
     hold({error.status(), text});
     log(ACL_ERROR, "task", text);

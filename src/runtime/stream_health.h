@@ -30,7 +30,7 @@ class StreamHealth final : public QueueObserver {
   [[nodiscard]] int32_t stream_id() const { return stream_id_; }
 
   [[nodiscard]] bool halted() const override { return abandoned_ || context_->stop_cause.held(); }
-  void task_failed(const Task& task, Ticket ticket, const Error& error) override;
+  void task_failed(const TaskLabel& task, Ticket ticket, const Error& error) override;
 
   // Throws the first failure since the last report, or the one that stopped the context.
   void report_failure();

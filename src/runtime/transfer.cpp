@@ -36,17 +36,16 @@ void check_room(size_t count, size_t room, const char* name) {
   }
 }
 
-// Returns whether either side is pageable.
-bool check_route(const CopyTask& copy) {
-  const Location to = locate(copy.destination);
-  const Location from = locate(copy.source);
-  if (to.kind == Kind::device && from.kind == Kind::device && to.device != from.device &&
+CopyTask routed(CopyTask copy) {
+  const Location to = copy.to = locate(copy.destination);
+  const Location from = copy.from = locate(copy.source);
+  if (to.is_device() && from.is_device() && to.device != from.device &&
       !are_peers(to.device, from.device)) {
     fail(ACL_ERROR_RT_PARAM_INVALID,
          "a copy from device {} to device {} needs aclrtDeviceEnablePeerAccess first.", from.device,
          to.device);
   }
-  return to.kind == Kind::pageable || from.kind == Kind::pageable;
+  return copy;
 }
 
 // The client may free pageable memory as soon as the call returns.
@@ -91,14 +90,13 @@ CopyTask pitched_copy(void* destination, size_t destination_pitch, const void* s
 FillTask linear_fill(void* destination, size_t room, int32_t value, size_t count) {
   check_range(destination, "devPtr", 1, count);
   check_room(count, room, "maxCount");
-  return {static_cast<std::byte*>(destination), count, static_cast<uint8_t>(value)};
+  return {static_cast<std::byte*>(destination), count, static_cast<uint8_t>(value),
+          locate(destination)};
 }
 
 void copy_now(const CopyTask& copy) {
   current_context();
-  if (copy.width == 0) return;
-  check_route(copy);
-  platform().backend->copy(copy);
+  if (copy.width != 0) platform().backend->copy(routed(copy));
 }
 
 // ggml fills from threads that have no context.
@@ -112,14 +110,14 @@ void copy_on_stream(const CopyTask& copy, int kind, Handle stream) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
          "a stream cannot copy with ACL_MEMCPY_HOST_TO_HOST; aclrtMemcpy can.");
   }
-  if (copy.width != 0) submit(*found, make_task(copy), check_route(copy));
+  if (copy.width == 0) return;
+  const CopyTask task = routed(copy);
+  submit(*found, make_task(task), task.to.kind == Kind::pageable || task.from.kind == Kind::pageable);
 }
 
 void fill_on_stream(const FillTask& fill, Handle stream) {
   const StreamPtr found = current_stream(stream);
-  if (fill.size != 0) {
-    submit(*found, make_task(fill), locate(fill.destination).kind == Kind::pageable);
-  }
+  if (fill.size != 0) submit(*found, make_task(fill), fill.to.kind == Kind::pageable);
 }
 
 }  // namespace foothill::runtime

@@ -1,24 +1,17 @@
 // The foothill command.
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "backend/cuda/backend.h"
 #include "core/operator.h"
+#include "core/text.h"
 #include "runtime/identity.h"
 #include "runtime/platform.h"
 
 namespace foothill {
 namespace {
-
-std::string format_bytes(int64_t bytes) {
-  auto amount = static_cast<double>(bytes) / 1024;
-  for (const char* unit : {"KiB", "MiB", "GiB"}) {
-    if (amount < 1024) return fmt::format("{:.4g} {}", amount, unit);
-    amount /= 1024;
-  }
-  return fmt::format("{:.4g} TiB", amount);
-}
 
 void print_info() {
   const runtime::Platform& platform = runtime::platform();
@@ -30,8 +23,12 @@ void print_info() {
                                runtime::package_version(ACL_PKG_NAME_CANN).version));
   print("chip", fmt::format("{} ({})", chip.name, chip.family.name));
   print("devices", platform.device_count());
-  print("device memory", format_bytes(platform.settings.device_memory));
+  std::vector<std::string> sizes;
+  for (const auto& device : platform.backend->devices()) sizes.push_back(format_bytes(device.memory));
+  if (std::ranges::adjacent_find(sizes, std::not_equal_to()) == sizes.end()) sizes.resize(1, "none");
+  print("device memory", fmt::to_string(fmt::join(sizes, ", ")));
   for (const auto& [name, value] : platform.backend->describe()) print(name, value);
+  for (const auto& [name, value] : cuda::describe_gpus()) print(name, value);
 }
 
 void print_operators() {
@@ -49,7 +46,7 @@ void print_operators() {
 int run(int argc, char** argv) {
   CLI::App app("Foothill runs Ascend programs without an NPU.", "foothill");
   app.set_version_flag("--version", std::string(runtime::foothill_version()));
-  app.add_subcommand("info", "Show the version, chip, devices, instruction set and threads")
+  app.add_subcommand("info", "Show the version, chip, devices, back end and GPUs")
       ->callback(print_info);
   app.add_subcommand("ops", "List the operators and the dtypes that they take on this chip")
       ->callback(print_operators);

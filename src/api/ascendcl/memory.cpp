@@ -16,7 +16,7 @@ namespace {
 // Ascend adds this to most allocations.
 constexpr size_t kPadding = 32;
 
-// Host and device share their caches here, so only the arguments need checking.
+// No memory here needs its caches kept by hand, so only the arguments need checking.
 aclError maintain_cache(const char* function, void* address, size_t size) {
   return guarded(function, [&] {
     required(address, "devPtr");
@@ -76,7 +76,7 @@ aclError aclrtFreeHost(void* hostPtr) {
 aclError aclrtHostRegister(void* ptr, uint64_t size, aclrtHostRegisterType type, void** devPtr) {
   return guarded_result(__func__, devPtr, "devPtr", [&] {
     require_range(type, "type", ACL_HOST_REGISTER_MAPPED, ACL_HOST_REGISTER_MAPPED);
-    register_host_memory(required(ptr, "ptr"), size);
+    register_host_memory(required(ptr, "ptr"), size, /*mapped=*/true);
     return ptr;
   });
 }
@@ -87,7 +87,7 @@ aclError aclrtHostRegisterV2(void* ptr, uint64_t size, uint32_t flag) {
       fail(ACL_ERROR_INVALID_PARAM,
            "flag is {:#x}, but must combine ACL_HOST_REG_MAPPED and ACL_HOST_REG_PINNED.", flag);
     }
-    register_host_memory(required(ptr, "ptr"), size);
+    register_host_memory(required(ptr, "ptr"), size, (flag & ACL_HOST_REG_MAPPED) != 0);
   });
 }
 

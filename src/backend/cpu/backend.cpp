@@ -1,11 +1,10 @@
-#include "core/backend.h"
+#include "backend/cpu/backend.h"
 
 #include "backend/cpu/memory.h"
 #include "backend/cpu/queue.h"
 #include "core/host.h"
 
-namespace foothill {
-namespace cpu {
+namespace foothill::cpu {
 namespace {
 
 class CpuBackend final : public Backend {
@@ -13,7 +12,15 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(const Settings& settings)
       : machine_{.instruction_set = &choose_instruction_set(settings.instruction_set),
                  .threads = settings.threads,
-                 .cache_bytes = host::last_level_cache_bytes()} {}
+                 .cache_bytes = host::last_level_cache_bytes()} {
+    const int installed = settings.device_count.value_or(1);
+    const int64_t memory = settings.device_memory.value_or(host::memory_bytes() / installed);
+    for (const int physical : settings.visible_devices(installed)) {
+      devices_.push_back({physical, memory, host::memory_bytes()});
+    }
+  }
+
+  [[nodiscard]] const std::vector<Device>& devices() const override { return devices_; }
 
   [[nodiscard]] std::vector<Property> describe() const override {
     return {{"back end", "cpu"},
@@ -23,6 +30,11 @@ class CpuBackend final : public Backend {
 
   Block allocate_device(int /*device*/, size_t size) override { return allocate(size); }
   Block allocate_pinned(size_t size) override { return allocate(size); }
+  Block pin(void* /*address*/, size_t /*size*/, bool /*mapped*/) override { return nullptr; }
+  std::optional<size_t> free_memory(int /*device*/) override { return {}; }
+
+  [[nodiscard]] bool can_reach(int /*device*/, int /*peer*/) const override { return true; }
+  void open_peer(int /*device*/, int /*peer*/) override {}
 
   // On one thread: the team may be busy with a stream, which these must not wait for.
   void copy(const CopyTask& task) override { cpu::copy(task, 1); }
@@ -35,13 +47,13 @@ class CpuBackend final : public Backend {
 
  private:
   Machine machine_;
+  std::vector<Device> devices_;
 };
 
 }  // namespace
-}  // namespace cpu
 
 std::unique_ptr<Backend> make_backend(const Settings& settings) {
-  return std::make_unique<cpu::CpuBackend>(settings);
+  return std::make_unique<CpuBackend>(settings);
 }
 
-}  // namespace foothill
+}  // namespace foothill::cpu

@@ -53,10 +53,7 @@ Block allocate(size_t size) {
 
 void copy(const CopyTask& task, int threads) {
   if (task.rows == 1) {
-    const auto distance = std::abs(reinterpret_cast<int64_t>(task.destination) -
-                                   reinterpret_cast<int64_t>(task.source));
-    const bool overlapping = static_cast<size_t>(distance) < task.width;
-    split_bytes(task.width, overlapping ? 1 : threads, [&](int64_t offset, int64_t length) {
+    split_bytes(task.width, task.overlaps() ? 1 : threads, [&](int64_t offset, int64_t length) {
       std::memmove(task.destination + offset, task.source + offset, length);
     });
     return;

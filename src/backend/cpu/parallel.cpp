@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "backend/cpu/instruction_set.h"
-#include "backend/cpu/no_cancellation.h"
+#include "core/no_cancellation.h"
 #include "core/float_mode.h"
 
 namespace foothill::cpu {

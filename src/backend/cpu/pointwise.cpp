@@ -29,24 +29,14 @@ class Scratch {
   int64_t size_ = 0;
 };
 
-// An element that is broadcast counts once.
-int64_t distinct_bytes(const PointwiseTask& task, int operand) {
-  int64_t bytes = size_of(task.operands[operand].dtype);
-  for (int axis = 0; axis < task.layout.rank; ++axis) {
-    if (task.layout.strides[operand][axis] != 0) bytes *= task.layout.extents[axis];
-  }
-  return bytes;
-}
-
 // An ordinary store first reads the line that it overwrites. That is wasted if the operands are
 // too large to stay in cache anyway, unless the line is an input's and so has been read already.
 bool should_bypass_cache(const PointwiseTask& task, const Machine& machine) {
   if (task.count * kLargestElement * kMaxOperands <= machine.cache_bytes) return false;
-  if (task.layout.output_overlaps_itself) return false;
-  int64_t bytes = distinct_bytes(task, 0);
-  for (int input = 1; input < task.layout.operand_count; ++input) {
-    if (task.operands[input].first_element() == task.operands[0].first_element()) return false;
-    bytes += distinct_bytes(task, input);
+  if (task.layout.output_overlaps_itself || task.is_in_place()) return false;
+  int64_t bytes = 0;
+  for (int operand = 0; operand < task.layout.operand_count; ++operand) {
+    bytes += task.distinct_bytes(operand);
   }
   return bytes > machine.cache_bytes;
 }
@@ -101,27 +91,29 @@ bool is_small_and_plain(const PointwiseTask& task) {
   return task.plain && task.count * kLargestElement * kMaxOperands <= kBytesPerThread;
 }
 
-void run_small_and_plain(const PointwiseTask& task, const Machine& machine) {
-  RowPointers row;
+RowPointers first_elements(const PointwiseTask& task) {
+  RowPointers first{};
   for (int operand = 0; operand < task.layout.operand_count; ++operand) {
-    row[operand] = task.operands[operand].first_element();
+    first[operand] = task.operands[operand].first_element();
   }
+  return first;
+}
+
+void run_small_and_plain(const PointwiseTask& task, const Machine& machine) {
   const DefaultFloatMode float_mode;
-  BoundKernel(task, *machine.instruction_set).run(row, task.count, 0);
+  BoundKernel(task, *machine.instruction_set).run(first_elements(task), task.count, 0);
 }
 
 [[gnu::noinline]] void run_unaliased(const PointwiseTask& task, const Machine& machine) {
   const int threads = threads_for(task, machine);
   const bool bypass_cache = should_bypass_cache(task, machine);
   if (task.layout.rank == 1) {
-    RowPointers start{};
     RowSteps steps{};
     for (int operand = 0; operand < task.layout.operand_count; ++operand) {
-      start[operand] = task.operands[operand].first_element();
       steps[operand] = task.layout.strides[operand][0];
     }
     const OneRow job{
-        {task, *machine.instruction_set, steps, bypass_cache}, start, steps, task.count};
+        {task, *machine.instruction_set, steps, bypass_cache}, first_elements(task), steps, task.count};
     parallel_for(machine.threads, threads, divide_up(task.count, OneRow::kBlock), job);
   } else {
     ManyRows job(task, *machine.instruction_set, threads, bypass_cache);
@@ -131,44 +123,19 @@ void run_small_and_plain(const PointwiseTask& task, const Machine& machine) {
   }
 }
 
-// Points an input at a compact copy of itself, which the caller keeps alive.
-Block detach_input(PointwiseTask& task, int input, const Movers& movers) {
-  Operand& operand = task.operands[input];
-  const int64_t bytes = distinct_bytes(task, input);
-  Block copy = allocate(bytes);
-  if (copy == nullptr) {
-    fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
-         "an input partly overlaps the output and has to be copied first, but {} bytes for that "
-         "cannot be had.",
-         bytes);
-  }
-  Dims& strides = task.layout.strides[input];
-  Dims extents{};
-  Dims compact{};
-  int64_t stride = size_of(operand.dtype);
-  for (int axis = 0; axis < task.layout.rank; ++axis) {
-    const bool broadcast = strides[axis] == 0;
-    extents[axis] = broadcast ? 1 : task.layout.extents[axis];
-    compact[axis] = broadcast ? 0 : stride;
-    stride *= extents[axis];
-  }
-  copy_box(movers, {copy.get(), compact}, {operand.first_element(), strides}, extents,
-           task.layout.rank, size_of(operand.dtype));
-  operand.data = copy.get();
-  operand.offset = 0;
-  strides = compact;
-  return copy;
-}
-
 // The result is as if every input had been read before the first write.
 [[gnu::noinline]] void run_with_detached_inputs(const PointwiseTask& aliased,
                                                 const Machine& machine) {
   PointwiseTask task = aliased;
   std::array<Block, kMaxOperands> copies;
   for (int input = 1; input < task.layout.operand_count; ++input) {
-    if (task.clobbers(input)) {
-      copies[input] = detach_input(task, input, *machine.instruction_set->movers);
-    }
+    if (!task.clobbers(input)) continue;
+    copies[input] = allocate(task.distinct_bytes(input));
+    const PointwiseTask copy = task.detach(input, copies[input].get());
+    copy_box(*machine.instruction_set->movers,
+             {copy.operands[0].first_element(), copy.layout.strides[0]},
+             {copy.operands[1].first_element(), copy.layout.strides[1]}, copy.layout.extents,
+             copy.layout.rank, size_of(copy.promoted));
   }
   run_unaliased(task, machine);
 }

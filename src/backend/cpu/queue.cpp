@@ -4,38 +4,16 @@
 #include <pthread.h>
 
 #include <set>
-#include <system_error>
-#include <thread>
 #include <utility>
 
 #include "backend/cpu/memory.h"
-#include "backend/cpu/no_cancellation.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/pointwise.h"
-#include "core/callback_scope.h"
+#include "backend/queueing.h"
 #include "core/lifetime.h"
+#include "core/no_cancellation.h"
 
 namespace foothill::cpu {
-namespace {
-
-// A task that nobody waits for starts within two intervals. Each look takes a CPU from the
-// team for some microseconds, which is why the interval is not shorter.
-constexpr auto kInterval = std::chrono::milliseconds(2);
-constexpr int kIdleIntervalsBeforeExit = 50;
-
-template <class... Cases>
-struct Overloaded : Cases... {
-  using Cases::operator()...;
-};
-template <class... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
-
-bool ignores_depth(const Task& task) {
-  const auto* bookkeeping = std::get_if<BookkeepingTask>(&task.work);
-  return bookkeeping != nullptr && bookkeeping->ignores_depth;
-}
-
-}  // namespace
 
 // The child of a fork has every queue but none of the threads that served it.
 class CpuQueue::ForkGuard {
@@ -97,14 +75,7 @@ CpuQueue::~CpuQueue() { immortal<ForkGuard>().remove(this); }
 
 Ticket CpuQueue::submit(TaskPtr task) {
   Lock lock(mutex_);
-  while (tasks_.size() >= kMaxQueueDepth && !ignores_depth(*task)) {
-    if (CallbackScope::active()) {
-      fail(ACL_ERROR_RT_STREAM_TASK_FULL,
-           "the stream already holds {} tasks, and a callback cannot wait for room.",
-           kMaxQueueDepth);
-    }
-    wait_locked(lock, completed_ + 1, {});
-  }
+  while (must_wait_for_room(*task, tasks_.size())) wait_locked(lock, completed_ + 1, {});
   const Ticket ticket = submitted_ + 1;
   if (std::holds_alternative<StampTask>(task->work) && reached(ticket - 1)) {
     // Putting this off would hide the time that the host spends between two stamps.
@@ -181,25 +152,20 @@ void CpuQueue::run_front(Lock& lock) {
     throw;
   } catch (...) {
     const NoCancellation no_cancellation;
-    observer_->task_failed(*task, ticket, current_error());
+    observer_->task_failed(task->label(), ticket, current_error());
   }
   finish();
 }
 
 void CpuQueue::execute(const Task& task) const {
-  const bool always_runs = std::holds_alternative<StampTask>(task.work) ||
-                           std::holds_alternative<BookkeepingTask>(task.work);
-  if (!always_runs && observer_->halted()) return;
+  if (is_skipped(task, *observer_)) return;
   std::visit(Overloaded{
                  [&](const PointwiseTask& work) { run_pointwise(work, machine_); },
                  [&](const CopyTask& work) { copy(work, machine_.threads); },
                  [&](const FillTask& work) { fill(work, machine_.threads); },
                  [](const StampTask& work) { *work.time = Clock::now(); },
                  [](const WaitTask& work) { work.marker.queue->wait(work.marker.ticket, {}); },
-                 [](const CallbackTask& work) {
-                   const CallbackScope scope;
-                   work.call();
-                 },
+                 [](const CallbackTask& work) { run_callback(work); },
                  [](const BookkeepingTask& work) { work.call(); },
              },
              task.work);
@@ -207,12 +173,7 @@ void CpuQueue::execute(const Task& task) const {
 
 void CpuQueue::ensure_worker() {
   if (has_worker_) return;
-  try {
-    std::thread([self = shared_from_this()] { self->work(); }).detach();
-  } catch (const std::system_error& error) {
-    fail(ACL_ERROR_RT_RESOURCE_ALLOC_FAIL, "the stream's thread cannot be started: {}.",
-         error.what());
-  }
+  start_worker([self = shared_from_this()] { self->work(); });
   has_worker_ = true;
 }
 
@@ -232,12 +193,11 @@ bool CpuQueue::is_workers_turn() const {
 }
 
 void CpuQueue::work() {
-  pthread_setname_np(pthread_self(), "foothill-stream");
   Lock lock(mutex_);
   Ticket seen = submitted_;
   bool ran_lately = false;
   for (int idle_intervals = 0; idle_intervals < kIdleIntervalsBeforeExit;) {
-    if (worker_call_.wait_for(lock, kInterval, [&] { return is_workers_turn(); })) {
+    if (worker_call_.wait_for(lock, kWorkerInterval, [&] { return is_workers_turn(); })) {
       run_front(lock);
       due_ = submitted_;  // Once awake, keep going.
       ran_lately = true;

@@ -35,9 +35,8 @@ RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instructio
     } else if (index == 0 && bypass_cache) {
       mode_ |= Kernel::kBypassCache;
     }
-    if (index != 0 && operand.first_element() == task.operands[0].first_element())
-      may_repeat_ = false;
   }
+  if (task.is_in_place()) may_repeat_ = false;
   if (needs_buffers) {
     chunk_ = static_cast<int32_t>(kChunkBytes / widest / (every_second_ ? 2 : 1));
   } else {

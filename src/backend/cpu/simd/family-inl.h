@@ -9,7 +9,7 @@
 #define FOOTHILL_FORMULA
 #define FOOTHILL_POINTWISE(name, ...)                              \
   constexpr PointwiseDefinition k##name##Definition = __VA_ARGS__; \
-  const uint32_t k##name##Formula = define_pointwise(#name, k##name##Definition);
+  const uint32_t k##name##Formula = define_pointwise({#name, FOOTHILL_FAMILY}, k##name##Definition);
 
 namespace foothill::ops {
 namespace {
@@ -36,6 +36,8 @@ namespace {
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
 namespace {
+#include "ops/vocabulary.inc"
+// After the vocabulary.
 #include FOOTHILL_FAMILY
 }  // namespace
 }  // namespace foothill::cpu::HWY_NAMESPACE

@@ -196,35 +196,16 @@ HWY_INLINE Lanes<T> select(Truths<T> condition, Lanes<T> yes, Lanes<T> no) {
   return {hn::IfThenElse(condition.raw, yes.raw, no.raw)};
 }
 
-// ---- a + scale * b and a - scale * b. Real floating types round once where the processor has a
-// fused multiply-add.
+// ---- a * b + c and c - a * b, rounded once where the processor has a fused multiply-add.
 
-// Multiplying a complex infinity by 1 would make a NaN of its other part.
-template <class T>
-HWY_INLINE Lanes<T> scaled(Lanes<T> scale, Lanes<T> value) {
-  if constexpr (ComplexElement<T>) {
-    return select(scale == Lanes<T>::constant(1), value, scale * value);
-  } else {
-    return scale * value;
-  }
+template <std::floating_point T>
+HWY_INLINE Lanes<T> mul_add(Lanes<T> a, Lanes<T> b, Lanes<T> c) {
+  return {hn::MulAdd(a.raw, b.raw, c.raw)};
 }
 
-template <class T>
-HWY_INLINE Lanes<T> add_scaled(Lanes<T> a, Lanes<T> scale, Lanes<T> b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return {hn::MulAdd(scale.raw, b.raw, a.raw)};
-  } else {
-    return a + scaled(scale, b);
-  }
-}
-
-template <class T>
-HWY_INLINE Lanes<T> subtract_scaled(Lanes<T> a, Lanes<T> scale, Lanes<T> b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return {hn::NegMulAdd(scale.raw, b.raw, a.raw)};
-  } else {
-    return a - scaled(scale, b);
-  }
+template <std::floating_point T>
+HWY_INLINE Lanes<T> neg_mul_add(Lanes<T> a, Lanes<T> b, Lanes<T> c) {
+  return {hn::NegMulAdd(a.raw, b.raw, c.raw)};
 }
 
 }  // namespace foothill::cpu::HWY_NAMESPACE

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-namespace foothill::cpu {
+namespace foothill {
 
 // Puts off pthread_cancel. A client's thread that waits for a queue also works for it, and must
 // not vanish in the middle of that.
@@ -17,4 +17,4 @@ class NoCancellation {
   int saved_ = PTHREAD_CANCEL_ENABLE;
 };
 
-}  // namespace foothill::cpu
+}  // namespace foothill

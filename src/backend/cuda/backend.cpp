@@ -1,0 +1,116 @@
+#include "backend/cuda/backend.h"
+
+#include <fmt/ranges.h>
+
+#include "backend/cuda/queue.h"
+#include "core/text.h"
+
+namespace foothill::cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  // With more devices than GPUs, they take turns and share the memory.
+  explicit CudaBackend(const Settings& settings)
+      : machine_(settings), kernel_cache_(settings.kernel_cache) {
+    const auto gpus = static_cast<int>(driver().gpus.size());
+    const int installed = settings.device_count.value_or(std::min(gpus, kMaxDevices));
+    for (const int physical : settings.visible_devices(installed)) {
+      const int ordinal = physical % gpus;
+      const int sharers = (installed - ordinal + gpus - 1) / gpus;
+      const int64_t memory = driver().gpus[ordinal].memory;
+      devices_.push_back({physical, settings.device_memory.value_or(memory / sharers), memory});
+      machine_.ordinals.push_back(ordinal);
+    }
+  }
+
+  [[nodiscard]] const std::vector<Device>& devices() const override { return devices_; }
+
+  [[nodiscard]] std::vector<Property> describe() const override {
+    const Compiler& compiler = machine_.kernels.compiler();
+    return {{"back end", "cuda"},
+            {"on gpus", fmt::to_string(fmt::join(machine_.ordinals, ", "))},
+            {"driver", fmt::format("CUDA {}.{}", driver().version.major, driver().version.minor)},
+            {"nvrtc", fmt::format("{}.{} ({})", compiler.version().major, compiler.version().minor,
+                                  compiler.path())},
+            {"kernel cache", kernel_cache_.empty() ? "off" : kernel_cache_}};
+  }
+
+  Block allocate_device(int device, size_t size) override {
+    return machine_.gpu_of(device).allocate(size);
+  }
+  Block allocate_pinned(size_t size) override { return any_gpu().allocate_pinned(size); }
+  Block pin(void* address, size_t size, bool mapped) override {
+    return any_gpu().pin(address, size, mapped);
+  }
+  std::optional<size_t> free_memory(int device) override {
+    return machine_.gpu_of(device).free_memory();
+  }
+
+  [[nodiscard]] bool can_reach(int device, int peer) const override {
+    if (share_a_gpu(device, peer)) return true;
+    int can = 0;
+    check(driver().can_access_peer(&can, info_of(device).handle, info_of(peer).handle),
+          "tell whether the GPUs are peers");
+    return can != 0;
+  }
+
+  // Copies work without it, through the host.
+  void open_peer(int device, int peer) override {
+    if (share_a_gpu(device, peer) || !can_reach(device, peer)) return;
+    machine_.gpu_of(device).open_peer(machine_.gpu_of(peer));
+  }
+
+  void copy(const CopyTask& task) override { run_now(machine_, task); }
+  void fill(const FillTask& task) override { run_now(machine_, task); }
+
+  std::shared_ptr<Queue> create_queue(int device,
+                                      std::shared_ptr<QueueObserver> observer) override {
+    // A GPU that NVRTC cannot serve is refused now, not at the first operator.
+    static_cast<void>(machine_.kernels.compiler().options(info_of(device).architecture));
+    return std::make_shared<CudaQueue>(machine_, device, std::move(observer));
+  }
+
+ private:
+  [[nodiscard]] const GpuInfo& info_of(int device) const {
+    return driver().gpus[machine_.ordinals[device]];
+  }
+  [[nodiscard]] bool share_a_gpu(int a, int b) const {
+    return machine_.ordinals[a] == machine_.ordinals[b];
+  }
+  [[nodiscard]] Gpu& any_gpu() const {
+    return Gpu::any(machine_.ordinals.empty() ? 0 : machine_.ordinals.front());
+  }
+
+  Machine machine_;
+  std::string kernel_cache_;
+  std::vector<Device> devices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const Settings& settings) {
+  try {
+    check_not_forked();
+    const NoCancellation no_cancellation;
+    return std::make_unique<CudaBackend>(settings);
+  } catch (const Error& error) {
+    fail(error.status(), "FOOTHILL_DEVICE is cuda, but {}", error.what());
+  }
+}
+
+std::vector<Backend::Property> describe_gpus() {
+  try {
+    std::vector<Backend::Property> lines;
+    for (const GpuInfo& gpu : driver().gpus) {
+      lines.push_back(
+          {fmt::format("gpu {}", lines.size()),
+           fmt::format("{} (sm_{}, {})", gpu.name, gpu.architecture, format_bytes(gpu.memory))});
+    }
+    return lines;
+  } catch (const Error& error) {
+    return {{"gpus", fmt::format("none; {}", error.what())}};
+  }
+}
+
+}  // namespace foothill::cuda

@@ -1,0 +1,33 @@
+// NVRTC has no standard library. This is the little of it that the shared files use.
+
+using int8_t = signed char;
+using int16_t = short;
+using int32_t = int;
+using int64_t = long long;
+using uint8_t = unsigned char;
+using uint16_t = unsigned short;
+using uint32_t = unsigned;
+using uint64_t = unsigned long long;
+
+namespace std {
+
+template <class A, class B>
+constexpr bool is_same_v = false;
+template <class T>
+constexpr bool is_same_v<T, T> = true;
+
+template <class T, class... Types>
+constexpr bool is_one_of = (is_same_v<T, Types> || ...);
+
+template <class T>
+constexpr bool is_floating_point_v = is_one_of<T, float, double>;
+template <class T>
+constexpr bool is_integral_v =
+    is_one_of<T, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t>;
+
+template <class To, class From>
+constexpr To bit_cast(const From& from) {
+  return __builtin_bit_cast(To, from);
+}
+
+}  // namespace std

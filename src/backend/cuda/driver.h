@@ -1,0 +1,53 @@
+// NVIDIA's driver, loaded at first use, and the GPUs that it offers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/cuda/nvidia_api.h"
+#include "core/error.h"
+
+namespace foothill::cuda {
+
+// The first whose NVRTC knows C++20.
+inline constexpr int kOldestCuda = 12;
+
+struct Version {
+  int major = 0;
+  int minor = 0;
+};
+
+// What is known of a GPU without starting it.
+struct GpuInfo {
+  int handle;
+  std::string name;
+  int architecture;  // 90 for sm_90.
+  int64_t memory;
+  int64_t max_pitch;
+};
+
+struct Driver : DriverCalls {
+  Driver();
+
+  Version version;
+  std::vector<GpuInfo> gpus;  // At least one.
+};
+
+// Throws if the driver or a GPU is missing, and says which.
+const Driver& driver();
+
+// CUDA's contexts do not survive a fork, and nor do the threads that serve our queues.
+void check_not_forked();
+
+// `action` completes "CUDA could not ...".
+Error error_of(Result result, std::string_view action);
+
+inline void check(Result result, std::string_view action) {
+  if (result != kSuccess) throw error_of(result, action);
+}
+
+inline DeviceAddress device_address(const void* address) {
+  return reinterpret_cast<DeviceAddress>(address);
+}
+
+}  // namespace foothill::cuda

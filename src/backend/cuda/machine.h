@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/cuda/kernels.h"
+
+namespace foothill::cuda {
+
+// What the streams of a back end share.
+struct Machine {
+  explicit Machine(const Settings& settings) : kernels(settings) {}
+
+  [[nodiscard]] Gpu& gpu_of(int device) const { return Gpu::at(ordinals[device]); }
+
+  Kernels kernels;
+  std::vector<int> ordinals;  // Of the GPU behind each device id.
+};
+
+}  // namespace foothill::cuda

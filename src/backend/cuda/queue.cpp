@@ -1,0 +1,245 @@
+#include "backend/cuda/queue.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "backend/queueing.h"
+
+namespace foothill::cuda {
+namespace {
+
+// The driver has no wait with a time limit.
+constexpr auto kPollInterval = std::chrono::microseconds(50);
+
+}  // namespace
+
+bool CudaQueue::Fence::may_free_memory() const {
+  return !scratch.empty() ||
+         (task != nullptr && std::holds_alternative<BookkeepingTask>(task->work));
+}
+
+Ticket CudaQueue::submit(TaskPtr task) {
+  check_not_forked();
+  const NoCancellation no_cancellation;
+  Lock lock(mutex_);
+  while (must_wait_for_room(*task, backlog_.size())) progress_.wait(lock);
+  ensure_worker();
+  const bool at_once = backlog_.empty() && !issuing_ && !needs_host(*task);
+  backlog_.push_back(std::move(task));
+  const Ticket ticket = ++submitted_;
+  if (at_once) issue_front(lock, /*on_host=*/false);
+  if (!backlog_.empty() && !issuing_) worker_call_.notify_one();
+  return ticket;
+}
+
+bool CudaQueue::needs_host(const Task& task) const {
+  return std::visit(Overloaded{
+                        [&](const CopyTask& work) { return !stream_.can_run(work); },
+                        [&](const FillTask& work) { return !stream_.can_run(work); },
+                        [](const WaitTask& work) {
+                          // CUDA can wait only for what has been recorded.
+                          const auto* other = dynamic_cast<CudaQueue*>(work.marker.queue.get());
+                          return other == nullptr || other->issued_ < work.marker.ticket;
+                        },
+                        [](const CallbackTask&) { return true; },
+                        [](const auto&) { return false; },
+                    },
+                    task.work);
+}
+
+// Compiling, launching and callbacks can all take long, so the lock is not held meanwhile.
+void CudaQueue::issue_front(Lock& lock, bool on_host) {
+  TaskPtr task = std::move(backlog_.front());
+  backlog_.pop_front();
+  Fence fence{.ticket = issued_ + 1, .label = task->label()};
+  issuing_ = true;
+  lock.unlock();
+  const auto finish = [&] {
+    task.reset();
+    fence.scratch = stream_.take_scratch();
+    if (!fence.scratch.empty()) fence.event = stream_.mark(/*timed=*/false);
+    lock.lock();
+    last_issued_ = fence.label;
+    if (on_host) completed_ = fence.ticket;
+    issued_ = fence.ticket;
+    if (fence.event != nullptr) fences_.push_back(std::move(fence));
+    issuing_ = false;
+    progress_.notify_all();
+  };
+  try {
+    if (on_host) {
+      run_on_host(*task, fence.ticket);
+    } else if (!is_skipped(*task, *observer_)) {
+      issue(task, fence);
+    }
+  } catch (const abi::__forced_unwind&) {
+    // A callback has ended the worker with pthread_exit, so another takes over.
+    finish();
+    has_worker_ = false;
+    ensure_worker();
+    throw;
+  } catch (...) {
+    observer_->task_failed(fence.label, fence.ticket, current_error());
+  }
+  finish();
+}
+
+void CudaQueue::issue(TaskPtr& task, Fence& fence) {
+  const auto put_off = [&](bool timed) {
+    fence.event = stream_.mark(timed);
+    fence.task = std::move(task);
+  };
+  std::visit(Overloaded{
+                 [&](const WaitTask& work) {
+                   auto& other = static_cast<CudaQueue&>(*work.marker.queue);
+                   if (const EventPtr event = other.cover(work.marker.ticket)) {
+                     stream_.wait_for(*event);
+                   }
+                   // Clients can ask whether this very task is done.
+                   fence.event = stream_.mark(/*timed=*/false);
+                 },
+                 [&](const StampTask& work) { put_off(work.timed); },
+                 [&](const BookkeepingTask&) { put_off(false); },
+                 [](const CallbackTask&) {},
+                 [&](const auto& work) { stream_.run(work); },
+             },
+             task->work);
+}
+
+void CudaQueue::run_on_host(const Task& task, Ticket ticket) {
+  drain(ticket - 1);
+  if (is_skipped(task, *observer_)) return;
+  std::visit(Overloaded{
+                 [&](const CopyTask& work) { run_now(machine_, work); },
+                 [&](const FillTask& work) { run_now(machine_, work); },
+                 [](const WaitTask& work) { work.marker.queue->wait(work.marker.ticket, {}); },
+                 [](const CallbackTask& work) { run_callback(work); },
+                 [](const auto&) {},
+             },
+             task.work);
+}
+
+bool CudaQueue::wait(Ticket ticket, Deadline deadline) {
+  if (reached(ticket) || (CallbackScope::active() && poll(ticket))) return true;
+  CallbackScope::check_may_wait();
+  check_not_forked();
+  const NoCancellation no_cancellation;
+  if (deadline) {
+    while (!poll(ticket)) {
+      if (Clock::now() >= *deadline) return false;
+      std::this_thread::sleep_for(kPollInterval);
+    }
+    return true;
+  }
+  if (issued_ < ticket) {
+    Lock lock(mutex_);
+    progress_.wait(lock, [&] { return issued_ >= ticket; });
+  }
+  drain(ticket);
+  return true;
+}
+
+bool CudaQueue::poll(Ticket ticket) {
+  if (reached(ticket)) return true;
+  check_not_forked();
+  if (issued_ < ticket) return false;
+  cover(ticket);
+  retire_fences(/*may_block=*/false);
+  return reached(ticket);
+}
+
+EventPtr CudaQueue::cover(Ticket ticket) {
+  const auto first_from = [&](Ticket least) {
+    return std::ranges::lower_bound(fences_, least, {}, &Fence::ticket);
+  };
+  Lock lock(mutex_);
+  if (reached(ticket)) return nullptr;
+  if (const auto fence = first_from(ticket); fence != fences_.end()) return fence->event;
+  Fence fence{.ticket = issued_, .label = last_issued_};
+  lock.unlock();
+  EventPtr event = fence.event = stream_.mark(/*timed=*/false);
+  lock.lock();
+  if (reached(ticket)) return nullptr;
+  // Another thread may have been quicker.
+  if (const auto other = first_from(ticket); other != fences_.end()) return other->event;
+  fences_.push_back(std::move(fence));
+  return event;
+}
+
+void CudaQueue::drain(Ticket ticket) {
+  while (const EventPtr event = cover(ticket)) {
+    event->synchronize();
+    retire_fences(/*may_block=*/true);
+  }
+}
+
+void CudaQueue::retire_fences(bool may_block) {
+  const Lock retiring = may_block ? Lock(retiring_) : Lock(retiring_, std::try_to_lock);
+  if (!retiring.owns_lock()) return;
+  Lock lock(mutex_);
+  while (!fences_.empty()) {
+    // It stays in place until it is settled, so that nothing counts as done too early.
+    Fence& fence = fences_.front();
+    lock.unlock();
+    const Result status = fence.event->status();
+    if (status == kNotReady) return;
+    if (fence.may_free_memory() && !may_block) return worker_call_.notify_one();
+    settle(fence, status);
+    fence.task.reset();
+    fence.scratch.clear();
+    lock.lock();
+    completed_ = fence.ticket;
+    fences_.pop_front();
+  }
+}
+
+void CudaQueue::settle(const Fence& fence, Result status) {
+  try {
+    if (fence.task != nullptr) {
+      const auto* stamp = std::get_if<StampTask>(&fence.task->work);
+      if (stamp == nullptr) {
+        std::get<BookkeepingTask>(fence.task->work).call();
+      } else if (stamp->timed) {
+        *stamp->time = time_of(fence.event);
+      }
+    }
+    check(status, "finish it");
+  } catch (...) {
+    const NoCancellation no_cancellation;
+    observer_->task_failed(fence.label, fence.ticket, current_error());
+  }
+}
+
+// The worker also keeps the queue alive until the GPU has finished with it.
+void CudaQueue::ensure_worker() {
+  if (has_worker_) return;
+  start_worker([self = shared_from_this()] { self->work(); });
+  has_worker_ = true;
+}
+
+void CudaQueue::work() {
+  Lock lock(mutex_);
+  Ticket seen = submitted_;
+  for (int idle_intervals = 0;;) {
+    if (!backlog_.empty() && !issuing_) {
+      issue_front(lock, needs_host(*backlog_.front()));
+      continue;
+    }
+    idle_intervals = seen == submitted_ && reached(seen) ? idle_intervals + 1 : 0;
+    if (idle_intervals == kIdleIntervalsBeforeExit) break;
+    seen = submitted_;
+    worker_call_.wait_for(lock, kWorkerInterval);
+    if (!backlog_.empty() && !issuing_) continue;
+    const Ticket due = std::min<Ticket>(seen, issued_);
+    const bool needs_fence = fences_.empty();
+    lock.unlock();
+    if (needs_fence) cover(due);
+    retire_fences(/*may_block=*/true);
+    lock.lock();
+  }
+  has_worker_ = false;
+}
+
+}  // namespace foothill::cuda
