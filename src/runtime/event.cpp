@@ -100,7 +100,7 @@ std::shared_ptr<Event> live_event(Handle handle) {
   return event;
 }
 
-bool retire(Handle handle) {
+bool retire_event(Handle handle) {
   const auto event = events().table.take(handle);
   if (!event) return false;
   const std::scoped_lock lock(events().mutex);
@@ -138,11 +138,11 @@ Handle create_event(uint32_t flags, bool extended) {
 }
 
 void destroy_event(Handle event) {
-  if (!retire(event)) refuse_handle(event);
+  if (!retire_event(event)) refuse_handle(event);
 }
 
 void destroy_all_events() {
-  for (Handle handle : events().table.live_handles()) retire(handle);
+  for (Handle handle : events().table.live_handles()) retire_event(handle);
 }
 
 void record_event(Handle event, Handle stream) {

@@ -5,9 +5,6 @@ namespace {
 
 using Dims = std::vector<int64_t>;
 
-constexpr int kNull = ACLNN_ERR_PARAM_NULLPTR;
-constexpr int kInvalid = ACLNN_ERR_PARAM_INVALID;
-
 aclTensor* create(const Dims& shape, const Dims& strides = {}, int64_t offset = 0) {
   return aclCreateTensor(shape.data(), shape.size(), ACL_FLOAT,
                          strides.empty() ? nullptr : strides.data(), offset, ACL_FORMAT_ND, nullptr,

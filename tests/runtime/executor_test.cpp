@@ -4,7 +4,6 @@
 namespace foothill::test {
 namespace {
 
-constexpr int kInvalid = ACLNN_ERR_PARAM_INVALID;
 constexpr int kInnerNull = ACLNN_ERR_INNER_NULLPTR;
 
 // A repeatable out = self + other.
@@ -78,7 +77,6 @@ TEST(Executor, AFailedPhaseOneLeavesItsOutputsAlone) {
   uint64_t size = 77;
   aclOpExecutor* executor = nullptr;
   const auto plan = aclnnInplaceAddGetWorkspaceSize;
-  constexpr int kNull = ACLNN_ERR_PARAM_NULLPTR;
   EXPECT_REFUSED(plan(vector.tensor, stale, alpha, &size, &executor), kInvalid, "other", "live");
   EXPECT_REFUSED(plan(nullptr, vector.tensor, alpha, &size, &executor), kNull, "selfRef");
   EXPECT_REFUSED(plan(vector.tensor, vector.tensor, alpha, nullptr, &executor), kNull);

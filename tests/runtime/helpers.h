@@ -22,6 +22,8 @@ inline constexpr int kBadArgument = ACL_ERROR_INVALID_PARAM;
 inline constexpr int kBadUse = ACL_ERROR_RT_PARAM_INVALID;
 inline constexpr int kNoContext = ACL_ERROR_RT_CONTEXT_NULL;
 inline constexpr int kTaskFailed = ACL_ERROR_RT_INTERNAL_ERROR;
+inline constexpr int kNull = ACLNN_ERR_PARAM_NULLPTR;
+inline constexpr int kInvalid = ACLNN_ERR_PARAM_INVALID;
 
 // Polls for long enough that only a hang gives false.
 bool eventually(const std::function<bool()>& condition);
