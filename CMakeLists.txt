@@ -5,6 +5,7 @@ project(Foothill VERSION 0.1.0 LANGUAGES C CXX
 option(FOOTHILL_TESTS "Build the tests" OFF)
 option(FOOTHILL_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FOOTHILL_BENCHMARKS "Build the benchmarks" OFF)
+option(FOOTHILL_BATCHES "Compile the files of a folder together, which is faster" ON)
 option(FOOTHILL_WERROR "Treat compiler warnings as errors" OFF)
 set(FOOTHILL_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
@@ -13,6 +14,7 @@ if(PROJECT_IS_TOP_LEVEL AND CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
   set(CMAKE_INSTALL_PREFIX /opt/foothill CACHE PATH "Where the toolkit goes" FORCE)
 endif()
 
+include(cmake/Batches.cmake)
 include(cmake/Compiler.cmake)
 
 find_package(fmt 9 REQUIRED)

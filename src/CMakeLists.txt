@@ -5,6 +5,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 # A shared library that exports what its version script lists.
 function(foothill_library name script)
   add_library(${name} SHARED ${ARGN})
+  foothill_batch(${name})
   set(script ${PROJECT_SOURCE_DIR}/cmake/${script})
   # Worker threads and thread-exit handlers run this code, so dlclose must not unload it.
   target_link_options(${name} PRIVATE LINKER:--version-script=${script}
@@ -19,12 +20,8 @@ endfunction()
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/cpu/*.cpp)
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ops/families/*.inc)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
-  # A small call crosses many small functions. The kernels gain nothing, and would slow the link.
-  set(portable_sources ${core_sources})
-  list(FILTER portable_sources EXCLUDE REGEX movers)
-  set_source_files_properties(${portable_sources} PROPERTIES COMPILE_OPTIONS -flto=auto)
-endif()
+# These include themselves again for each instruction set.
+set(kernel_sources backend/cpu/movers.cpp)
 foreach(family IN LISTS families)
   cmake_path(GET family STEM name)
   file(CONFIGURE OUTPUT ${generated}/families/${name}.cpp @ONLY CONTENT [[
@@ -32,7 +29,9 @@ foreach(family IN LISTS families)
 #include "backend/cpu/simd/family-inl.h"
 ]])
   list(APPEND core_sources ${generated}/families/${name}.cpp)
+  list(APPEND kernel_sources ${generated}/families/${name}.cpp)
 endforeach()
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # AVX-512, AVX2 and one baseline. Lanes are held in structs, which rules out SVE. GCC's faults
 # with EMU128 are on 32-bit targets only.
@@ -56,6 +55,12 @@ target_link_libraries(foothill_core PUBLIC fmt::fmt
 
 # A kernel's loop is a few instructions, and runs slower if it straddles a line of the cache.
 target_compile_options(foothill_core PRIVATE -falign-loops=32)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
+  # A small call crosses many small functions. The kernels gain nothing, and would slow the link.
+  target_compile_options(foothill_core PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-flto=auto>)
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -fno-lto)
+endif()
 
 # ---- What follows from the operators' definitions
 

@@ -5,6 +5,7 @@ include(GoogleTest)
 function(foothill_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_test ${sources})
+  foothill_batch(${folder}_test)
   target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${folder}_test PRIVATE GTest::gmock_main ${ARGN})
   # Optimising GoogleTest's macros takes longer than it saves.
