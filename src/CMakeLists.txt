@@ -1,6 +1,8 @@
 # One private library holds all logic and state. The public ones only translate C calls into it.
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
+set(library_options -fno-semantic-interposition -fvisibility-inlines-hidden -fno-plt
+    -ftls-model=initial-exec)
 
 # A shared library that exports what its version script lists.
 function(foothill_library name script)
@@ -10,8 +12,7 @@ function(foothill_library name script)
   # Worker threads and thread-exit handlers run this code, so dlclose must not unload it.
   target_link_options(${name} PRIVATE LINKER:--version-script=${script}
                       LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete)
-  target_compile_options(${name} PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden
-                         -fno-plt -ftls-model=initial-exec)
+  target_compile_options(${name} PRIVATE ${library_options})
   set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endfunction()
@@ -87,12 +88,17 @@ file(GLOB nnopbase_sources CONFIGURE_DEPENDS api/nnopbase/*.cpp)
 foothill_public_library(ascendcl ${ascendcl_sources})
 foothill_public_library(nnopbase ${nnopbase_sources})
 
+add_library(foothill_entry_points OBJECT ${generated}/operators.cpp)
+target_compile_options(foothill_entry_points PRIVATE ${library_options})
+target_include_directories(foothill_entry_points PRIVATE ${generated}/include)
+target_link_libraries(foothill_entry_points PRIVATE foothill_core)
+
 foreach(name opapi opapi_math)
-  foothill_public_library(${name} ${generated}/operators.cpp)
+  foothill_public_library(${name} $<TARGET_OBJECTS:foothill_entry_points>)
+  add_dependencies(${name} foothill_entry_points)  # Clients must wait for the headers.
   target_link_libraries(${name} INTERFACE nnopbase ascendcl)
   # torch_npu looks up aclCreateTensor and its kin through the operator library's handle.
   add_dependencies(${name} nnopbase)
   target_link_options(${name} PRIVATE
                       LINKER:--push-state,--no-as-needed,$<TARGET_FILE:nnopbase>,--pop-state)
 endforeach()
-add_dependencies(opapi_math opapi)  # So that only one of them generates.

@@ -1,11 +1,15 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# All that the sanitizers run.
+add_custom_target(foothill_test_programs)
+
 # One program for each folder; CTest runs each test in a process of its own.
 function(foothill_test folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_test ${sources})
   foothill_batch(${folder}_test)
+  add_dependencies(foothill_test_programs ${folder}_test)
   target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${folder}_test PRIVATE GTest::gmock_main ${ARGN})
   # Optimising GoogleTest's macros takes longer than it saves.
