@@ -7,10 +7,12 @@ INSTALL_PACKAGES = $(if $(filter no,$(FOOTHILL_PACKAGES)),true,scripts/install-p
 
 TORCH_ENV = build/torch-env
 LINT_ENV = build/lint-env
+TORCH_FLAG = -DFOOTHILL_TORCH_DIR="$$(echo "$$PWD"/$(TORCH_ENV)/lib/python*/site-packages/torch)"
 BUILD = cmake --build build/release --parallel $(JOBS)
 CTEST = ctest --output-on-failure --no-tests=error --progress --parallel $(JOBS) --test-dir
 
 .PHONY: toolkit demo test test-git test-asan test-tsan parity bench archive docs lint format clean
+.PHONY: packages environments
 .NOTPARALLEL:
 
 toolkit: configure-release
@@ -32,7 +34,7 @@ test-git: configure-release
 	$(CTEST) build/release --label-regex git
 
 test-asan: configure-asan
-	cmake --build build/asan --parallel $(JOBS)
+	cmake --build build/asan --parallel $(JOBS) --target foothill_test_programs
 	$(CTEST) build/asan
 
 # One thread, because TSan cannot see how libgomp synchronises its own.
@@ -53,20 +55,27 @@ archive: toolkit
 docs: toolkit
 	build/release/tools/foothill_generate reference docs/operators.md
 
-lint: toolkit configure-torch $(LINT_ENV)/ready
+lint: toolkit $(TORCH_ENV)/ready $(LINT_ENV)/ready
 	$(INSTALL_PACKAGES) lint
+	cmake --preset lint --log-level=WARNING $(CMAKE_FLAGS) $(TORCH_FLAG) >/dev/null
+	ln -sfn ../../release/generated/include build/lint/generated/include
 	PATH="$(CURDIR)/$(LINT_ENV)/bin:$$PATH" scripts/lint
 
 format: $(LINT_ENV)/ready
 	$(INSTALL_PACKAGES) lint
 	PATH="$(CURDIR)/$(LINT_ENV)/bin:$$PATH" scripts/lint --format
 
+# All that the other targets would install as they go.
+packages:
+	$(INSTALL_PACKAGES) build python lint
+
+environments: $(TORCH_ENV)/ready $(LINT_ENV)/ready
+
 clean:
 	rm -rf build
 
 configure-torch: $(TORCH_ENV)/ready
-	cmake --preset release --log-level=WARNING >/dev/null \
-	  -DFOOTHILL_TORCH_DIR="$$(echo "$$PWD"/$(TORCH_ENV)/lib/python*/site-packages/torch)"
+	cmake --preset release --log-level=WARNING $(TORCH_FLAG) >/dev/null
 
 configure-%:
 	@$(INSTALL_PACKAGES) build
