@@ -1,16 +1,18 @@
 # One private library holds all logic and state. The public ones only translate C calls into it.
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
+set(library_options -fno-semantic-interposition -fvisibility-inlines-hidden -fno-plt
+    -ftls-model=initial-exec)
 
 # A shared library that exports what its version script lists.
 function(foothill_library name script)
   add_library(${name} SHARED ${ARGN})
+  foothill_batch(${name})
   set(script ${PROJECT_SOURCE_DIR}/cmake/${script})
   # Worker threads and thread-exit handlers run this code, so dlclose must not unload it.
   target_link_options(${name} PRIVATE LINKER:--version-script=${script}
                       LINKER:-Bsymbolic-functions,--as-needed,-z,nodelete)
-  target_compile_options(${name} PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden
-                         -fno-plt -ftls-model=initial-exec)
+  target_compile_options(${name} PRIVATE ${library_options})
   set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endfunction()
@@ -20,12 +22,8 @@ endfunction()
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/*.cpp
      backend/cpu/*.cpp backend/cuda/*.cpp)
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ops/families/*.inc)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
-  # A small call crosses many small functions. The kernels gain nothing, and would slow the link.
-  set(portable_sources ${core_sources})
-  list(FILTER portable_sources EXCLUDE REGEX movers)
-  set_source_files_properties(${portable_sources} PROPERTIES COMPILE_OPTIONS -flto=auto)
-endif()
+# These include themselves again for each instruction set.
+set(kernel_sources backend/cpu/movers.cpp)
 foreach(family IN LISTS families)
   cmake_path(GET family STEM name)
   file(CONFIGURE OUTPUT ${generated}/families/${name}.cpp @ONLY CONTENT [[
@@ -33,7 +31,9 @@ foreach(family IN LISTS families)
 #include "backend/cpu/simd/family-inl.h"
 ]])
   list(APPEND core_sources ${generated}/families/${name}.cpp)
+  list(APPEND kernel_sources ${generated}/families/${name}.cpp)
 endforeach()
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The text from which NVRTC compiles kernels at run time.
 file(GLOB_RECURSE kernel_text CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.inc *.cuh)
@@ -70,6 +70,12 @@ target_link_libraries(foothill_core PUBLIC fmt::fmt
 # A kernel's loop is a few instructions, and runs slower if it straddles a line of the cache.
 target_compile_options(foothill_core PRIVATE -falign-loops=32)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
+  # A small call crosses many small functions. The kernels gain nothing, and would slow the link.
+  target_compile_options(foothill_core PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-flto=auto>)
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -fno-lto)
+endif()
+
 # ---- What follows from the operators' definitions
 
 add_custom_command(
@@ -95,12 +101,17 @@ file(GLOB nnopbase_sources CONFIGURE_DEPENDS api/nnopbase/*.cpp)
 foothill_public_library(ascendcl ${ascendcl_sources})
 foothill_public_library(nnopbase ${nnopbase_sources})
 
+add_library(foothill_entry_points OBJECT ${generated}/operators.cpp)
+target_compile_options(foothill_entry_points PRIVATE ${library_options})
+target_include_directories(foothill_entry_points PRIVATE ${generated}/include)
+target_link_libraries(foothill_entry_points PRIVATE foothill_core)
+
 foreach(name opapi opapi_math)
-  foothill_public_library(${name} ${generated}/operators.cpp)
+  foothill_public_library(${name} $<TARGET_OBJECTS:foothill_entry_points>)
+  add_dependencies(${name} foothill_entry_points)  # Clients must wait for the headers.
   target_link_libraries(${name} INTERFACE nnopbase ascendcl)
   # torch_npu looks up aclCreateTensor and its kin through the operator library's handle.
   add_dependencies(${name} nnopbase)
   target_link_options(${name} PRIVATE
                       LINKER:--push-state,--no-as-needed,$<TARGET_FILE:nnopbase>,--pop-state)
 endforeach()
-add_dependencies(opapi_math opapi)  # So that only one of them generates.
