@@ -4,23 +4,35 @@ include(GoogleTest)
 # All that the sanitizers run.
 add_custom_target(foothill_test_programs)
 
-# One program for each folder; CTest runs each test in a process of its own.
-function(foothill_test folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_executable(${folder}_test ${sources})
+# CTest runs each test in a process of its own.
+function(foothill_test_program folder)
+  add_executable(${folder}_test ${ARGN})
   foothill_batch(${folder}_test)
   add_dependencies(foothill_test_programs ${folder}_test)
-  target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${folder}_test PRIVATE GTest::gmock_main ${ARGN})
+  target_include_directories(${folder}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${folder}_test PRIVATE GTest::gmock_main)
   # Optimising GoogleTest's macros takes longer than it saves.
   target_compile_options(${folder}_test PRIVATE -O1)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES LABELS ${folder} TIMEOUT 300)
 endfunction()
 
+# One program for each folder.
+function(foothill_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  foothill_test_program(${folder} ${sources})
+  target_link_libraries(${folder}_test PRIVATE ${ARGN})
+endfunction()
+
 foothill_test(unit foothill_core)
 foothill_test(operators Foothill::opapi foothill_core)
 foothill_test(runtime Foothill::opapi Threads::Threads)
+
+# The stand-in driver switches stacks in x86-64 assembly.
+set(FOOTHILL_CUDA_DIR "" CACHE PATH "A folder with NVIDIA's include/, lib/ and bin/nvdisasm")
+if(EXISTS "${FOOTHILL_CUDA_DIR}/include/cuda.h" AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_subdirectory(cuda)
+endif()
 
 # These build programs of their own, which could not load a sanitised library.
 if(NOT FOOTHILL_SANITIZE)

@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kGuardBytes = 80;
 
 bool has_fused_multiply_add() {
+  if (on_gpu()) return true;
 #if defined(__x86_64__)
   const char* chosen = std::getenv("FOOTHILL_ISA");
   return (chosen != nullptr ? chosen : instruction_sets().front()) != "baseline";
@@ -212,6 +213,7 @@ testing::AssertionResult matches_reference(const Call& call, const Bytes& block)
 }
 
 std::vector<std::string> instruction_sets() {
+  if (on_gpu()) return {"cuda"};
   std::vector<std::string> names;
   for (const auto* set : cpu::available_instruction_sets()) names.emplace_back(set->name);
   return names;

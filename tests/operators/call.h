@@ -73,7 +73,7 @@ aclnnStatus run(const Call& call, Bytes& block);
 // Checks every element of the output, and that no other byte of the block changed.
 testing::AssertionResult matches_reference(const Call& call, const Bytes& block);
 
-// A suite whose tests run once on each instruction set that this machine has.
+// A suite whose tests run once on each instruction set that this machine has, or on the GPU.
 class OnEachInstructionSet : public testing::TestWithParam<std::string> {
   Session session_{Variables{{"FOOTHILL_ISA", GetParam()}, {"FOOTHILL_THREADS", "3"}}};
 };
@@ -81,7 +81,7 @@ std::vector<std::string> instruction_sets();
 
 #define ON_EACH_INSTRUCTION_SET(Suite)                                        \
   typedef OnEachInstructionSet Suite;                                         \
-  INSTANTIATE_TEST_SUITE_P(Cpu, Suite, testing::ValuesIn(instruction_sets()), \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(instruction_sets()), \
                            [](const auto& test) { return test.param; })
 
 }  // namespace foothill::test

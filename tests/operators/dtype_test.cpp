@@ -1,4 +1,6 @@
 // Every combination of dtypes is accepted or refused as the reference says, and gives its bits.
+#include <set>
+
 #include "core/operator.h"
 #include "operators/generator.h"
 
@@ -29,10 +31,27 @@ std::vector<Call> tensor_combinations(const Description& op, const std::vector<T
   return calls;
 }
 
+// Picks the calls that bring a formula in a new type, or a new conversion on the way in or out.
+class Novelty {
+ public:
+  bool is_new(const Call& call) {
+    const size_t before = seen_.size();
+    const std::string promoted = name(*call.promoted());
+    seen_.insert(call.op->name + " in " + promoted);
+    for (const TensorView& input : call.inputs) seen_.insert(name(input.type) + " to " + promoted);
+    seen_.insert((call.op->gives_bool ? "bool" : promoted) + " to " + name(call.output().type));
+    return seen_.size() != before;
+  }
+
+ private:
+  std::set<std::string> seen_;
+};
+
 ON_EACH_INSTRUCTION_SET(Dtypes);
 
 TEST_P(Dtypes, EveryAcceptedCombinationGivesTheReferenceBits) {
   Generator generator(11);
+  Novelty novelty;
   for (const Description& op : descriptions()) {
     int checked = 0;
     for (Call call : tensor_combinations(op, op.input_types, op.output_types, 141)) {
@@ -42,11 +61,12 @@ TEST_P(Dtypes, EveryAcceptedCombinationGivesTheReferenceBits) {
       for (const Type type : op.scalar_types) {
         call.scalar = {type, generator.number(type)};
         if (!call.promoted() || (sample && type != boolean && !generator.one_in(6))) continue;
+        if (draws_few_dtypes() && !novelty.is_new(call)) continue;
         ASSERT_TRUE(matches_reference(call, generator.block_for(call)));
         ++checked;
       }
     }
-    EXPECT_GT(checked, 250) << op.name;
+    EXPECT_GT(checked, draws_few_dtypes() ? 2 : 250) << op.name;
   }
 }
 

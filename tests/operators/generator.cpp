@@ -42,7 +42,9 @@ Number Generator::number(Type type) {
   return read(reinterpret_cast<const std::byte*>(&bits), type);
 }
 
-Bytes Generator::block_for(const Call& call) {
+Bytes Generator::block_for(const Call& call) { return Generator(engine_()).data(call); }
+
+Bytes Generator::data(const Call& call) {
   Bytes block((call.block_size() + 7) / 8 * 8);
   for (size_t at = 0; at < block.size(); at += 8) {
     const uint64_t noise = engine_();
@@ -64,21 +66,31 @@ Bytes Generator::block_for(const Call& call) {
   return block;
 }
 
+// Dtypes and data come from generators of their own, so that the layouts do not depend on them.
 Call Generator::typed_call(const Description& op) {
+  const bool in_place = one_in(3);
+  Generator own(engine_());
+  constexpr int64_t kFewChoices = 2;
+  const uint64_t choice = std::hash<std::string>()(op.name) + own.between(1, kFewChoices);
+  Call call = draws_few_dtypes() ? Generator(choice).dtypes(op, in_place) : own.dtypes(op, in_place);
+  // A NaN or a huge scalar would make all results alike, and so hide a wrong address.
+  call.scalar.value = own.one_in(5) ? own.number(call.scalar.type)
+                                    : convert(own.between(1, 3), call.scalar.type);
+  return call;
+}
+
+Call Generator::dtypes(const Description& op, bool in_place) {
   const bool uniform = one_in(2);
   while (true) {
     Call call{&op};
     const Type common = pick(op.input_types[0]);
     for (const Types& types : op.input_types)
       call.inputs.push_back({uniform ? common : pick(types)});
-    if (!one_in(3)) {
+    if (!in_place) {
       const Type natural = op.gives_bool ? boolean : common;
       call.out = {uniform ? natural : pick(op.output_types)};
     }
     call.scalar.type = pick(op.scalar_types);
-    call.scalar.value = number(call.scalar.type);
-    // A NaN or a huge scalar would make all results alike, and so hide a wrong address.
-    if (!one_in(5)) call.scalar.value = convert(between(1, 3), call.scalar.type);
     if (call.promoted()) return call;
   }
 }

@@ -37,6 +37,9 @@ class Generator {
   Call laid_out_call(const Description& op, const Shape& shape);
 
  private:
+  Call dtypes(const Description& op, bool in_place);
+  Bytes data(const Call& call);
+
   std::mt19937_64 engine_;
 };
 

@@ -37,6 +37,25 @@ TEST_P(Layouts, AllOperandsOfOneStride) {
   }
 }
 
+// Rows that start and end on whole vectors, which random shapes seldom do.
+TEST_P(Layouts, AlignedRows) {
+  Generator generator(13);
+  for (int i = 0; i < 300; ++i) {
+    Call call = generator.typed_call(descriptions()[i % descriptions().size()]);
+    const Shape shape{generator.between(1, 3), generator.between(2, 9), 16 * generator.between(1, 5)};
+    const auto lay_out = [&](TensorView& view, const Shape& own) {
+      view = TensorView::dense(view.type, own);
+      if (own.size() == 3 && generator.one_in(2)) view.strides[0] += 16;
+    };
+    for (TensorView& input : call.inputs) {
+      lay_out(input, &input == call.inputs.data() ? shape : generator.narrower(shape));
+    }
+    if (call.out) lay_out(*call.out, shape);
+    call.separate();
+    ASSERT_TRUE(matches_reference(call, generator.block_for(call))) << "call " << i;
+  }
+}
+
 void check_random_layouts(uint64_t seed, int calls, int64_t most_elements) {
   Generator generator(seed);
   for (int i = 0; i < calls; ++i) {

@@ -39,7 +39,7 @@ TEST(Memory, IsAlignedAndChargedAsOnAscend) {
       const size_t charged = ((size + 31) / 32 * 32) + (allocate == aclrtMallocAlign32 ? 0 : 32);
       void* address = nullptr;
       ASSERT_OK(allocate(&address, size, aclrtMemMallocPolicy(12345)));
-      EXPECT_EQ(reinterpret_cast<uintptr_t>(address) % 512, 0U);
+      EXPECT_EQ(reinterpret_cast<uintptr_t>(address) % (on_gpu() ? 256 : 512), 0U);
       EXPECT_EQ(free_device_memory(), (64 << 20) - charged);
       EXPECT_OK(aclrtMemset(address, charged, 1, charged));
       EXPECT_OK(aclrtMemFlush(address, size));
@@ -76,7 +76,9 @@ TEST(Memory, MoreThanTheSystemGivesIsOutOfMemoryToo) {
   const Session session(Variables{{"FOOTHILL_MEMORY", "256T"}});
   void* address = nullptr;
   EXPECT_REFUSED(aclrtMallocAlign32(&address, size_t{1} << 48, kPolicy), kOutOfMemory, "system");
-  EXPECT_EQ(free_device_memory(), size_t{1} << 48);
+  // A GPU never claims more than it has.
+  EXPECT_EQ(free_device_memory() == size_t{1} << 48, !on_gpu());
+  EXPECT_OK(aclrtFree(device_memory(1 << 20)));
 }
 
 TEST(Memory, RefusesNullAndZero) {
@@ -111,7 +113,7 @@ TEST(Memory, AWrongFreeIsExplained) {
 
 // ggml depends on this. The large size would be unmapped by an early release.
 TEST(Memory, QueuedWorkCanUseWhatWasFreed) {
-  const Session session;
+  const Session session(Variables{{"FOOTHILL_MEMORY", "64M"}});
   for (const size_t size : {4, 1 << 20}) {
     const DeviceVector sum(Floats(size, 1));
     const size_t free_before = free_device_memory();

@@ -108,6 +108,7 @@ bool holds_in_child(const std::function<bool()>& check) {
 }
 
 TEST(Fork, TheChildCanUseItsParentsStreams) {
+  if (on_gpu()) GTEST_SKIP() << "CUDA does not survive a fork.";
   const Session session(Variables{{"FOOTHILL_THREADS", "2"}});
   constexpr size_t kThreaded = 1 << 20;
   ASSERT_TRUE(can_add(kThreaded, session.stream));
@@ -120,6 +121,7 @@ TEST(Fork, TheChildCanUseItsParentsStreams) {
 }
 
 TEST(Fork, TheChildIsToldOfATaskThatWasCutOff) {
+  if (on_gpu()) GTEST_SKIP() << "CUDA does not survive a fork.";
   const Session session;
   const DeviceVector vector({1});
   Gate gate(session.stream);
@@ -132,6 +134,22 @@ TEST(Fork, TheChildIsToldOfATaskThatWasCutOff) {
   gate.open();
   EXPECT_OK(aclrtSynchronizeStream(session.stream));
   EXPECT_EQ(vector.read(), Floats{2});
+}
+
+TEST(Fork, TheChildOfAProcessThatUsesAGpuIsRefused) {
+  if (!on_gpu()) GTEST_SKIP() << "The CPU works in the child.";
+  const Session session;
+  const DeviceVector vector({1});
+  Gate gate(session.stream);
+  EXPECT_TRUE(holds_in_child([&] {
+    void* memory = nullptr;
+    constexpr int kStatus = ACL_ERROR_RT_FEATURE_NOT_SUPPORT;
+    return refused(vector.add(vector, session.stream), kStatus, {"fork"}) &&
+           refused(aclrtSynchronizeStream(session.stream), kStatus, {"fork"}) &&
+           refused(aclrtMalloc(&memory, 1, ACL_MEM_MALLOC_HUGE_FIRST), kStatus, {"fork"});
+  }));
+  gate.open();
+  EXPECT_TRUE(can_add(4, session.stream));
 }
 
 #endif

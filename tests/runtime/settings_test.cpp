@@ -88,7 +88,9 @@ TEST(Settings, ABadValueIsRefusedWithTheGoodOnes) {
     const char* advice;
     std::vector<const char*> values;
   };
+  const Environment on_cpu(Variables{{"FOOTHILL_DEVICE", " Cpu\r\n"}});
   const std::vector<Case> cases{
+      {"FOOTHILL_DEVICE", "cpu or cuda", {"gpu", "cuda:0", "npu"}},
       {"FOOTHILL_SOC", "Ascend910B3", {"H100", "Ascend", "910 B3"}},
       {"FOOTHILL_DEVICE_COUNT", "1 to 64", {"0", "65", "two", "1.5", "99999999999999999999"}},
       {"FOOTHILL_THREADS", "1 to 1024", {"0", "-1", "1025", "2 2"}},

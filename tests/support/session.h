@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <strings.h>
 
 #include <cstdlib>
 #include <map>
@@ -38,6 +39,19 @@ inline testing::AssertionResult refused(int status, int expected,
     }
   }
   return testing::AssertionSuccess();
+}
+
+// Whether the suite was started for the CUDA back end.
+inline bool on_gpu() {
+  const char* device = std::getenv("FOOTHILL_DEVICE");
+  return device != nullptr && strcasecmp(device, "cuda") == 0;
+}
+
+// A GPU compiles a kernel for each combination of dtypes, which for all that the tests try takes
+// long. So there they keep their shapes, strides and overlaps but draw fewer dtypes, unless
+// FOOTHILL_TEST_ALL_DTYPES is set.
+inline bool draws_few_dtypes() {
+  return on_gpu() && std::getenv("FOOTHILL_TEST_ALL_DTYPES") == nullptr;
 }
 
 using Variables = std::map<std::string, std::string>;

@@ -13,8 +13,6 @@ constexpr int64_t kMaxStaticSharedBytes = 48 << 10;
 // Along a shorter axis most threads of a tile would idle, and the caches cope.
 constexpr int64_t kShortestTiledAxis = kTileSide / 2;
 
-int64_t pieces_of(int64_t count, int64_t piece) { return (count + piece - 1) / piece; }
-
 // Granlund and Montgomery's division by an invariant integer.
 template <class Index>
 void set_divisor(Axis<Index>& axis, int64_t pieces) {
@@ -50,7 +48,7 @@ class Planner {
     const int64_t pieces = kernel_.wide_indices ? pack(launch.arguments.emplace<1>())
                                                 : pack(std::get<0>(launch.arguments));
     const int64_t blocks =
-        tiled ? pieces : pieces_of(pieces, kRowThreads * groups_per_thread(kernel_.width));
+        tiled ? pieces : divide_up(pieces, kRowThreads * groups_per_thread(kernel_.width));
     if (blocks > kMaxBlocks) {
       fail(ACL_ERROR_RT_OVER_LIMIT, "its {} elements need more than the {} blocks of a CUDA grid.",
            task_.count, kMaxBlocks);
@@ -144,7 +142,7 @@ class Planner {
       int64_t pieces = layout_.extents[axis];
       if (kernel_.walk == Walk::tiles && axis < 2) {
         arguments.plane[axis] = pieces;
-        pieces = pieces_of(pieces, kTileSide);
+        pieces = divide_up(pieces, kTileSide);
       } else if (axis == 0) {
         arguments.head = head_;
         arguments.tail = (pieces - head_) % kernel_.width;

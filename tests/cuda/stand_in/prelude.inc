@@ -77,6 +77,13 @@ inline void __syncthreads(int line = __builtin_LINE()) {
   stand_in::block->thread = thread;
 }
 
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
 inline unsigned __umulhi(unsigned a, unsigned b) { return 1ULL * a * b >> 32; }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return static_cast<unsigned __int128>(a) * b >> 64;

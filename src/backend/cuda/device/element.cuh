@@ -18,29 +18,46 @@ struct alignas(sizeof(T) * kCount) Pack {
   T elements[kCount];
 };
 
-// Copying a struct moves its members one by one, and the compiler merges only some such accesses.
+// What one instruction can move.
 template <int kBytes>
-struct alignas(kBytes) Words {
-  uint32_t words[kBytes / 4];
-};
-template <>
-struct Words<2> {
-  uint16_t word;
-};
-template <>
-struct Words<1> {
-  uint8_t word;
-};
+__forceinline__ auto words() {
+  if constexpr (kBytes == 16) return uint4();
+  if constexpr (kBytes == 8) return uint2();
+  if constexpr (kBytes == 4) return uint32_t();
+  if constexpr (kBytes == 2) return uint16_t();
+  if constexpr (kBytes == 1) return uint8_t();
+}
+template <class P>
+using Words = decltype(words<sizeof(P)>());
 
 template <class P>
 __forceinline__ P load_pack(uint64_t address) {
-  const Words<sizeof(P)> words = global<const Words<sizeof(P)>>(address);
-  return std::bit_cast<P>(words);
+  const Words<P> loaded = global<const Words<P>>(address);
+  return std::bit_cast<P>(loaded);
 }
+
+template <class W>
+__forceinline__ void store_words(uint64_t address, W value) {
+  global<W>(address) = value;
+}
+
+// Left to itself, the compiler stores words that hold floats one by one.
+#ifdef __CUDA_ARCH__
+__forceinline__ void store_words(uint64_t address, uint2 value) {
+  asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(value.x), "r"(value.y)
+               : "memory");
+}
+
+__forceinline__ void store_words(uint64_t address, uint4 value) {
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(value.x),
+               "r"(value.y), "r"(value.z), "r"(value.w)
+               : "memory");
+}
+#endif
 
 template <class P>
 __forceinline__ void store_pack(uint64_t address, const P& pack) {
-  global<Words<sizeof(P)>>(address) = std::bit_cast<Words<sizeof(P)>>(pack);
+  store_words(address, std::bit_cast<Words<P>>(pack));
 }
 
 // ---- From the number of a piece to its place. Division takes a GPU some twenty instructions.
@@ -88,6 +105,11 @@ __forceinline__ Bool value_of(Truths<T> truths) {
   return {truths.raw};
 }
 
+template <class Function>
+constexpr int kArity = 0;
+template <class Value, class... Parameters>
+constexpr int kArity<Value (*)(Parameters...)> = sizeof...(Parameters);
+
 template <class Formula, class Promoted, class Working, class Result>
 struct Computation {
   using V = Lanes<Working>;
@@ -101,7 +123,7 @@ struct Computation {
   // A formula takes its tensors, and then as many scalars as it has parameters left.
   template <class... Values>
   static __forceinline__ auto with_scalars(const ScalarSlot<Working>* next, Values... values) {
-    if constexpr (requires { Formula::template apply<V>(values...); }) {
+    if constexpr (sizeof...(Values) == kArity<decltype(&Formula::template apply<V>)>) {
       return Formula::template apply<V>(values...);
     } else {
       return with_scalars(next + 1, values..., V{next->value});

@@ -25,9 +25,14 @@ template <class T>
 constexpr bool is_integral_v =
     is_one_of<T, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t>;
 
+// NVRTC 12.0 has no built-in for this.
 template <class To, class From>
 constexpr To bit_cast(const From& from) {
-  return __builtin_bit_cast(To, from);
+  union {
+    From from;
+    To to;
+  } both{from};
+  return both.to;
 }
 
 }  // namespace std
