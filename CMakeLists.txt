@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(Foothill VERSION 0.1.0 LANGUAGES C CXX
-        DESCRIPTION "Ascend's aclnn operators and AscendCL runtime for ordinary CPUs")
+        DESCRIPTION "Ascend's aclnn operators and AscendCL runtime for ordinary CPUs and NVIDIA GPUs")
 
 option(FOOTHILL_TESTS "Build the tests" OFF)
 option(FOOTHILL_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -7,12 +7,15 @@ INSTALL_PACKAGES = $(if $(filter no,$(FOOTHILL_PACKAGES)),true,scripts/install-p
 
 TORCH_ENV = build/torch-env
 LINT_ENV = build/lint-env
+CUDA_ENV = build/cuda-env
+GPU_KIT = build/foothill-gpu-kit
 TORCH_FLAG = -DFOOTHILL_TORCH_DIR="$$(echo "$$PWD"/$(TORCH_ENV)/lib/python*/site-packages/torch)"
+CUDA_FLAG = -DFOOTHILL_CUDA_DIR="$$(echo "$$PWD"/$(CUDA_ENV)/lib/python*/site-packages/nvidia/cu13)"
 BUILD = cmake --build build/release --parallel $(JOBS)
 CTEST = ctest --output-on-failure --no-tests=error --progress --parallel $(JOBS) --test-dir
 
 .PHONY: toolkit demo test test-git test-asan test-tsan parity bench archive docs lint format clean
-.PHONY: packages environments
+.PHONY: packages environments test-cuda gpu-kit test-gpu bench-gpu
 .NOTPARALLEL:
 
 toolkit: configure-release
@@ -27,19 +30,40 @@ demo: toolkit
 
 test: toolkit
 	$(BUILD)
-	$(CTEST) build/release --label-exclude git
+	$(CTEST) build/release --label-exclude 'git|cuda'
+
+# The CUDA back end without a GPU: compiled by NVRTC, and run on the host behind a stand-in driver.
+test-cuda: cuda-release gpu-kit
+	$(BUILD)
+	$(CTEST) build/release --label-regex cuda
+
+# Prebuilt tests and benchmark, for a machine that has a GPU and perhaps no network or compiler.
+gpu-kit: toolkit
+	$(BUILD) --target operators_test runtime_test bench_foothill
+	rm -rf $(GPU_KIT)
+	cp -r tests/gpu_kit $(GPU_KIT)
+	cp -r build/toolkit $(GPU_KIT)/toolkit
+	install -D -t $(GPU_KIT)/tests build/release/tests/operators_test build/release/tests/runtime_test
+	install -D -t $(GPU_KIT)/bench build/release/bench/bench_foothill bench/*.py
+	tar -czf $(GPU_KIT).tar.gz -C build $(notdir $(GPU_KIT))
+
+test-gpu: gpu-kit
+	$(GPU_KIT)/test $(GPU_FLAGS)
+
+bench-gpu: gpu-kit $(TORCH_ENV)/ready
+	PYTHON=$(TORCH_ENV)/bin/python $(GPU_KIT)/benchmark $(BENCH_FLAGS)
 
 # Builds the committed HEAD a second time, as an outside project that fetches it.
 test-git: configure-release
 	$(CTEST) build/release --label-regex git
 
-test-asan: configure-asan
+test-asan: cuda-asan
 	cmake --build build/asan --parallel $(JOBS) --target foothill_test_programs
-	$(CTEST) build/asan
+	$(CTEST) build/asan --exclude-regex 'emulated.operators|MachineCode'
 
 # One thread, because TSan cannot see how libgomp synchronises its own.
-test-tsan: configure-tsan
-	cmake --build build/tsan --parallel $(JOBS) --target runtime_test
+test-tsan: cuda-tsan
+	cmake --build build/tsan --parallel $(JOBS) --target runtime_test stand_in_driver stand_in_nvrtc
 	FOOTHILL_THREADS=1 $(CTEST) build/tsan --label-regex runtime
 
 parity: toolkit $(TORCH_ENV)/ready
@@ -55,9 +79,9 @@ archive: toolkit
 docs: toolkit
 	build/release/tools/foothill_generate reference docs/operators.md
 
-lint: toolkit $(TORCH_ENV)/ready $(LINT_ENV)/ready
+lint: toolkit environments
 	$(INSTALL_PACKAGES) lint
-	cmake --preset lint --log-level=WARNING $(CMAKE_FLAGS) $(TORCH_FLAG) >/dev/null
+	cmake --preset lint --log-level=WARNING $(CMAKE_FLAGS) $(TORCH_FLAG) $(CUDA_FLAG) >/dev/null
 	ln -sfn ../../release/generated/include build/lint/generated/include
 	PATH="$(CURDIR)/$(LINT_ENV)/bin:$$PATH" scripts/lint
 
@@ -69,7 +93,7 @@ format: $(LINT_ENV)/ready
 packages:
 	$(INSTALL_PACKAGES) build python lint
 
-environments: $(TORCH_ENV)/ready $(LINT_ENV)/ready
+environments: $(CUDA_ENV)/ready $(TORCH_ENV)/ready $(LINT_ENV)/ready
 
 clean:
 	rm -rf build
@@ -77,10 +101,15 @@ clean:
 configure-torch: $(TORCH_ENV)/ready
 	cmake --preset release --log-level=WARNING $(TORCH_FLAG) >/dev/null
 
+cuda-%: $(CUDA_ENV)/ready
+	@$(INSTALL_PACKAGES) build
+	cmake --preset $* --log-level=WARNING $(CMAKE_FLAGS) $(CUDA_FLAG) >/dev/null
+
 configure-%:
 	@$(INSTALL_PACKAGES) build
 	cmake --preset $* --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
 
+.PRECIOUS: build/%-env/ready
 build/%-env/ready: requirements-%.txt
 	@$(INSTALL_PACKAGES) python
 	$(PYTHON) -m venv --clear $(@D)

@@ -97,8 +97,7 @@ int64_t device_capability(int64_t device, int info) {
 aclrtUuid device_uuid(int device) {
   platform().check_device(device);
   aclrtUuid uuid{"Foothill"};
-  uuid.bytes[sizeof uuid.bytes - 1] =
-      static_cast<char>(platform().device(device).physical);
+  uuid.bytes[sizeof uuid.bytes - 1] = static_cast<char>(platform().device(device).physical);
   return uuid;
 }
 

@@ -20,10 +20,8 @@ void StreamHealth::task_failed(const TaskLabel& task, Ticket ticket, const Error
     if (mode_ == Mode::stop) context_->stop_cause.hold(failure);
   };
   try {
-    const std::string text =
-        fmt::format("{} (task {} of stream {}) failed: {}",
-                    task.name, ticket,
-                    stream_id_, error.what());
+    const std::string text = fmt::format("{} (task {} of stream {}) failed: {}", task.name, ticket,
+                                         stream_id_, error.what());
     hold({error.status(), text});
     log(ACL_ERROR, "task", text);
     if (const auto callback = exception_callback.load()) {

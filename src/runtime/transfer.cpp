@@ -112,7 +112,8 @@ void copy_on_stream(const CopyTask& copy, int kind, Handle stream) {
   }
   if (copy.width == 0) return;
   const CopyTask task = routed(copy);
-  submit(*found, make_task(task), task.to.kind == Kind::pageable || task.from.kind == Kind::pageable);
+  submit(*found, make_task(task),
+         task.to.kind == Kind::pageable || task.from.kind == Kind::pageable);
 }
 
 void fill_on_stream(const FillTask& fill, Handle stream) {

@@ -10,16 +10,24 @@ set(on_stand_in
   FOOTHILL_KERNEL_CACHE=set:off
   LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/stand_in)
 
-# The CPU's own suites, in shards.
+# The CPU's own suites, in shards. Two billion elements are too many for the stand-in.
 foreach(suite IN ITEMS operators runtime)
   foreach(shard RANGE 3)
-    add_test(NAME emulated.${suite}.${shard} COMMAND ${suite}_test --gtest_brief=1)
+    add_test(NAME emulated.${suite}.${shard} COMMAND ${suite}_test --gtest_brief=1
+             --gtest_filter=-Large.MoreThanTwoToThe31Elements)
     set_tests_properties(emulated.${suite}.${shard} PROPERTIES
       LABELS "cuda;emulated-${suite}" TIMEOUT 7200 FAIL_REGULAR_EXPRESSION "stand-in: "
       ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}"
       ENVIRONMENT_MODIFICATION "${on_stand_in}")
   endforeach()
 endforeach()
+
+if(NOT FOOTHILL_SANITIZE)
+  add_test(NAME emulated.gpu_kit
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu_kit.sh ${PROJECT_BINARY_DIR}/../foothill-gpu-kit.tar.gz)
+  set_tests_properties(emulated.gpu_kit PROPERTIES LABELS cuda
+                       ENVIRONMENT_MODIFICATION "${on_stand_in}")
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foothill_test_program(cuda ${sources} ../runtime/helpers.cpp)

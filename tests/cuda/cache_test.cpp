@@ -133,10 +133,10 @@ TEST(KernelCache, FollowsItsSettingsAsPeopleTypeThem) {
                                                       {" Off", "", ""}};
   for (const auto& [setting, xdg, expected] : cases) {
     const TemporaryFolder home;
-    EXPECT_EQ(compilations_with({{"FOOTHILL_KERNEL_CACHE", setting},
-                                 {"XDG_CACHE_HOME", xdg},
-                                 {"HOME", home.path}}),
-              1);
+    EXPECT_EQ(
+        compilations_with(
+            {{"FOOTHILL_KERNEL_CACHE", setting}, {"XDG_CACHE_HOME", xdg}, {"HOME", home.path}}),
+        1);
     ASSERT_EQ(home.files().size(), expected.empty() ? 0U : 1U);
     for (const fs::path& file : home.files()) EXPECT_EQ(file.parent_path(), home.path / expected);
   }

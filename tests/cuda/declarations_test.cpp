@@ -29,15 +29,13 @@ struct Ours<Value (*)(Parameters...)> {
 template <class Member, class Theirs>
 constexpr bool kSameSignature = std::is_same_v<Member, typename Ours<Theirs>::Type>;
 
-TEST(Declarations, OfCallsMatch) {
+TEST(Declarations, OfCallsMatch){
 #define FOOTHILL_CHECK_DRIVER(name, symbol, ...) \
   EXPECT_TRUE((kSameSignature<decltype(DriverCalls::name), decltype(&(symbol))>)) << #symbol;
 #define FOOTHILL_CHECK_NVRTC(name, symbol, ...) \
   EXPECT_TRUE((kSameSignature<decltype(NvrtcCalls::name), decltype(&(symbol))>)) << #symbol;
-  FOOTHILL_DRIVER_CALLS(FOOTHILL_CHECK_DRIVER)
-  FOOTHILL_NVRTC_CALLS(FOOTHILL_CHECK_NVRTC)
-  FOOTHILL_CHECK_NVRTC(get_error_string, nvrtcGetErrorString)
-}
+    FOOTHILL_DRIVER_CALLS(FOOTHILL_CHECK_DRIVER) FOOTHILL_NVRTC_CALLS(FOOTHILL_CHECK_NVRTC)
+        FOOTHILL_CHECK_NVRTC(get_error_string, nvrtcGetErrorString)}
 
 // A name that the header maps to another symbol stands for an older version of the call.
 TEST(Declarations, OfSymbolsAreTheCurrentVersions) {
@@ -56,8 +54,8 @@ TEST(Declarations, OfConstantsAndStructsMatch) {
   EXPECT_EQ(kSuccess, NVRTC_SUCCESS);
 
   const std::array<char, 2> host{};
-  const auto theirs = std::bit_cast<CUDA_MEMCPY2D>(
-      PitchedCopy{{1, 2, 3, host.data(), 4, nullptr, 5}, {6, 7, 2, &host[1], 8, nullptr, 9}, 10, 11});
+  const auto theirs = std::bit_cast<CUDA_MEMCPY2D>(PitchedCopy{
+      {1, 2, 3, host.data(), 4, nullptr, 5}, {6, 7, 2, &host[1], 8, nullptr, 9}, 10, 11});
   EXPECT_EQ(std::tuple(theirs.srcXInBytes, theirs.srcY, theirs.srcMemoryType, theirs.srcHost,
                        theirs.srcDevice, theirs.srcPitch),
             std::tuple(1U, 2U, CU_MEMORYTYPE_ARRAY, static_cast<const void*>(host.data()), 4U, 5U));

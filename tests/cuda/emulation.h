@@ -37,7 +37,6 @@ class TemporaryFolder {
   std::filesystem::path path;
 };
 
-
 struct Strided {
   aclDataType type;
   std::vector<int64_t> shape;

@@ -40,10 +40,11 @@ cuda::KernelSpec kernel_for(std::string_view name, const std::vector<Shaped>& te
     }
     address += uintptr_t{1} << 44;
     arguments[i].view = View::make(shape, tensor->strides, 0, info(tensor->type).acl, ACL_FORMAT_ND,
-                                 std::bit_cast<void*>(address));
+                                   std::bit_cast<void*>(address));
     ++tensor;
   }
-  return cuda::plan_launch(std::get<PointwiseTask>(op.plan(arguments, default_chip())->work)).kernel;
+  return cuda::plan_launch(std::get<PointwiseTask>(op.plan(arguments, default_chip())->work))
+      .kernel;
 }
 
 std::string disassemble(const std::string& cubin) {
@@ -53,7 +54,8 @@ std::string disassemble(const std::string& cubin) {
   std::ofstream(input, std::ios::binary) << cubin;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_CREAT | O_WRONLY, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_CREAT | O_WRONLY,
+                                   0600);
   std::string program = NVIDIA_FOLDER "/bin/nvdisasm";
   std::string code_only = "--print-code";
   const std::array<char*, 4> words{program.data(), code_only.data(), input.data(), nullptr};
@@ -173,7 +175,8 @@ TEST_P(MachineCode, ArithmeticIsExact) {
 
 TEST(Nvrtc, CompilesForAGpuWithoutBf16AndForOneThatItDoesNotKnow) {
   const cuda::Compiler compiler(NVIDIA_FOLDER "/lib", 13);
-  const std::string text = cuda::kernel_source(kernel_for("aclnnSub", {{bf16}, {f16}, {bf16}})).text;
+  const std::string text =
+      cuda::kernel_source(kernel_for("aclnnSub", {{bf16}, {f16}, {bf16}})).text;
   EXPECT_THAT(disassemble(compiler.compile(text, 75)), HasSubstr("STG"));
   EXPECT_THAT(compiler.compile(text, 990), HasSubstr("cvt.rn.bf16.f32"));
   EXPECT_THAT([&] { static_cast<void>(compiler.compile("int = ;", 80)); },

@@ -57,7 +57,8 @@ TEST(Startup, WithoutNvrtc) {
                        {"NVRTC is missing", "nothing.so"});
   expect_start_refused(on_stand_in({{"FOOTHILL_NVRTC", STAND_IN_FOLDER "/libcuda.so.1"}}),
                        kUnsupported, {"lacks nvrtcVersion"});
-  const Session mended(on_stand_in({{"FOOTHILL_NVRTC", " " STAND_IN_FOLDER "/libnvrtc.so.13\r\n"}}));
+  const Session mended(
+      on_stand_in({{"FOOTHILL_NVRTC", " " STAND_IN_FOLDER "/libnvrtc.so.13\r\n"}}));
   expect_addition_works(mended.stream);
 }
 

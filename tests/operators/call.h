@@ -79,8 +79,8 @@ class OnEachInstructionSet : public testing::TestWithParam<std::string> {
 };
 std::vector<std::string> instruction_sets();
 
-#define ON_EACH_INSTRUCTION_SET(Suite)                                        \
-  typedef OnEachInstructionSet Suite;                                         \
+#define ON_EACH_INSTRUCTION_SET(Suite)                                       \
+  typedef OnEachInstructionSet Suite;                                        \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(instruction_sets()), \
                            [](const auto& test) { return test.param; })
 

@@ -72,10 +72,11 @@ Call Generator::typed_call(const Description& op) {
   Generator own(engine_());
   constexpr int64_t kFewChoices = 2;
   const uint64_t choice = std::hash<std::string>()(op.name) + own.between(1, kFewChoices);
-  Call call = draws_few_dtypes() ? Generator(choice).dtypes(op, in_place) : own.dtypes(op, in_place);
+  Call call =
+      draws_few_dtypes() ? Generator(choice).dtypes(op, in_place) : own.dtypes(op, in_place);
   // A NaN or a huge scalar would make all results alike, and so hide a wrong address.
-  call.scalar.value = own.one_in(5) ? own.number(call.scalar.type)
-                                    : convert(own.between(1, 3), call.scalar.type);
+  call.scalar.value =
+      own.one_in(5) ? own.number(call.scalar.type) : convert(own.between(1, 3), call.scalar.type);
   return call;
 }
 

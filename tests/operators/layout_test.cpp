@@ -42,7 +42,8 @@ TEST_P(Layouts, AlignedRows) {
   Generator generator(13);
   for (int i = 0; i < 300; ++i) {
     Call call = generator.typed_call(descriptions()[i % descriptions().size()]);
-    const Shape shape{generator.between(1, 3), generator.between(2, 9), 16 * generator.between(1, 5)};
+    const Shape shape{generator.between(1, 3), generator.between(2, 9),
+                      16 * generator.between(1, 5)};
     const auto lay_out = [&](TensorView& view, const Shape& own) {
       view = TensorView::dense(view.type, own);
       if (own.size() == 3 && generator.one_in(2)) view.strides[0] += 16;

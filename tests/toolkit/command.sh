@@ -9,6 +9,8 @@ info=$(foothill info)
 expect_line "version: +Foothill $VERSION .*" "$info"
 expect_line 'chip: +Ascend910B3 .*' "$info"
 expect_line 'devices: +1' "$info"
+expect_line 'back end: +cpu' "$info"
+expect_line '(gpu 0: +.*sm_[0-9]+.*|gpus: +none; .+)' "$info"
 expect_line 'instruction set: +\w+' "$info"
 expect_line 'threads: +[1-9][0-9]*' "$info"
 
@@ -43,6 +45,7 @@ expect_refusal() {
     expect_line ".*$1 is \"$2\".*$3.*" "$(<complaint)"
   done
 }
+expect_refusal FOOTHILL_DEVICE gpu 'cpu or cuda'
 expect_refusal FOOTHILL_SOC Ascend1 'Ascend910A, .*Ascend910B3'
 expect_refusal FOOTHILL_DEVICE_COUNT 0 'from 1 to [0-9]+'
 expect_refusal FOOTHILL_THREADS many 'from 1 to [0-9]+'

@@ -24,8 +24,10 @@ void print_info() {
   print("chip", fmt::format("{} ({})", chip.name, chip.family.name));
   print("devices", platform.device_count());
   std::vector<std::string> sizes;
-  for (const auto& device : platform.backend->devices()) sizes.push_back(format_bytes(device.memory));
-  if (std::ranges::adjacent_find(sizes, std::not_equal_to()) == sizes.end()) sizes.resize(1, "none");
+  for (const auto& device : platform.backend->devices())
+    sizes.push_back(format_bytes(device.memory));
+  if (std::ranges::adjacent_find(sizes, std::not_equal_to()) == sizes.end())
+    sizes.resize(1, "none");
   print("device memory", fmt::to_string(fmt::join(sizes, ", ")));
   for (const auto& [name, value] : platform.backend->describe()) print(name, value);
   for (const auto& [name, value] : cuda::describe_gpus()) print(name, value);

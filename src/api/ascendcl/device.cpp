@@ -74,7 +74,8 @@ aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int3
   return guarded_result(__func__, canAccessPeer, "canAccessPeer", [&] {
     platform().check_device(deviceId);
     platform().check_device(peerDeviceId);
-    return deviceId != peerDeviceId && platform().backend->can_reach(deviceId, peerDeviceId) ? 1 : 0;
+    return deviceId != peerDeviceId && platform().backend->can_reach(deviceId, peerDeviceId) ? 1
+                                                                                             : 0;
   });
 }
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "backend/cpu/instruction_set.h"
-#include "core/no_cancellation.h"
 #include "core/float_mode.h"
+#include "core/no_cancellation.h"
 
 namespace foothill::cpu {
 namespace {

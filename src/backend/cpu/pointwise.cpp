@@ -112,8 +112,10 @@ void run_small_and_plain(const PointwiseTask& task, const Machine& machine) {
     for (int operand = 0; operand < task.layout.operand_count; ++operand) {
       steps[operand] = task.layout.strides[operand][0];
     }
-    const OneRow job{
-        {task, *machine.instruction_set, steps, bypass_cache}, first_elements(task), steps, task.count};
+    const OneRow job{{task, *machine.instruction_set, steps, bypass_cache},
+                     first_elements(task),
+                     steps,
+                     task.count};
     parallel_for(machine.threads, threads, divide_up(task.count, OneRow::kBlock), job);
   } else {
     ManyRows job(task, *machine.instruction_set, threads, bypass_cache);

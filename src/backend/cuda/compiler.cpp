@@ -35,12 +35,13 @@ Library find_nvrtc(const std::string& place, int newest_major) {
       if (library.is_loaded()) return library;
     }
   }
-  fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-       "NVRTC is missing: this driver needs libnvrtc.so.{}, which is not {}. It comes with the CUDA "
-       "toolkit and with NVIDIA's nvidia-cuda-nvrtc wheels; FOOTHILL_NVRTC names its folder.",
-       newest_major,
-       place.empty() ? "on the library path or under CUDA_HOME, CUDA_PATH or /usr/local/cuda"
-                     : "in " + place);
+  fail(
+      ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+      "NVRTC is missing: this driver needs libnvrtc.so.{}, which is not {}. It comes with the CUDA "
+      "toolkit and with NVIDIA's nvidia-cuda-nvrtc wheels; FOOTHILL_NVRTC names its folder.",
+      newest_major,
+      place.empty() ? "on the library path or under CUDA_HOME, CUDA_PATH or /usr/local/cuda"
+                    : "in " + place);
 }
 
 }  // namespace

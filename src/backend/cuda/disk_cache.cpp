@@ -1,5 +1,5 @@
-// An entry is a line with the sizes of key and value and a hash of the value, then the key, then the
-// value. It is named after a hash of the key.
+// An entry is a line with the sizes of key and value and a hash of the value, then the key, then
+// the value. It is named after a hash of the key.
 #include "backend/cuda/disk_cache.h"
 
 #include <fmt/core.h>

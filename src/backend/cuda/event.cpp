@@ -26,7 +26,8 @@ struct Anchors {
 Event::Event(Gpu& gpu, StreamHandle stream, bool timed)
     : gpu_(gpu), pool_(timed ? gpu.timed_events : gpu.untimed_events), handle_(pool_.take()) {
   const Gpu::Scope scope(gpu_);
-  if (handle_ == nullptr && driver().create_event(&handle_, timed ? 0 : kUntimedEvent) != kSuccess) {
+  if (handle_ == nullptr &&
+      driver().create_event(&handle_, timed ? 0 : kUntimedEvent) != kSuccess) {
     handle_ = nullptr;
   }
   if (handle_ == nullptr || driver().record_event(handle_, stream) != kSuccess) {

@@ -43,7 +43,8 @@ FunctionHandle Kernels::load(const Gpu& gpu, const KernelSpec& kernel) {
                   fmt::join(compiler_.options(architecture), " "), source.text);
   std::optional<std::string> image = disk_.find(key);
   if (!image) {
-    log(ACL_INFO, "kernel cache", fmt::format("compiling {} for sm_{}.", source.entry, architecture));
+    log(ACL_INFO, "kernel cache",
+        fmt::format("compiling {} for sm_{}.", source.entry, architecture));
     image = compiler_.compile(source.text, architecture);
     disk_.store(key, *image);
   }

@@ -25,27 +25,27 @@ using StreamHandle = CUstream_st*;
 using ProgramHandle = _nvrtcProgram*;
 
 // X(our name, NVIDIA's, value)
-#define FOOTHILL_CUDA_CONSTANTS(X)                                             \
-  X(kSuccess, CUDA_SUCCESS, 0)                                                 \
-  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                                \
-  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                 \
-  X(kStubLibrary, CUDA_ERROR_STUB_LIBRARY, 34)                                 \
-  X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                                      \
-  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                      \
-  X(kIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                          \
-  X(kPeerAlreadyOpen, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)             \
-  X(kAlreadyPinned, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)            \
-  X(kMisalignedAddress, CUDA_ERROR_MISALIGNED_ADDRESS, 716)                    \
-  X(kMaxPitchAttribute, CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                     \
-  X(kMajorAttribute, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)         \
-  X(kMinorAttribute, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)         \
-  X(kNonBlockingStream, CU_STREAM_NON_BLOCKING, 1)                             \
-  X(kUntimedEvent, CU_EVENT_DISABLE_TIMING, 2)                                 \
-  X(kPortableAllocation, CU_MEMHOSTALLOC_PORTABLE, 1)                          \
-  X(kMappedAllocation, CU_MEMHOSTALLOC_DEVICEMAP, 2)                           \
-  X(kPortableRegistration, CU_MEMHOSTREGISTER_PORTABLE, 1)                     \
-  X(kMappedRegistration, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                      \
-  X(kHostMemory, CU_MEMORYTYPE_HOST, 1)                                        \
+#define FOOTHILL_CUDA_CONSTANTS(X)                                     \
+  X(kSuccess, CUDA_SUCCESS, 0)                                         \
+  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                        \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                         \
+  X(kStubLibrary, CUDA_ERROR_STUB_LIBRARY, 34)                         \
+  X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                              \
+  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                              \
+  X(kIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS, 700)                  \
+  X(kPeerAlreadyOpen, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)     \
+  X(kAlreadyPinned, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)    \
+  X(kMisalignedAddress, CUDA_ERROR_MISALIGNED_ADDRESS, 716)            \
+  X(kMaxPitchAttribute, CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)             \
+  X(kMajorAttribute, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+  X(kMinorAttribute, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(kNonBlockingStream, CU_STREAM_NON_BLOCKING, 1)                     \
+  X(kUntimedEvent, CU_EVENT_DISABLE_TIMING, 2)                         \
+  X(kPortableAllocation, CU_MEMHOSTALLOC_PORTABLE, 1)                  \
+  X(kMappedAllocation, CU_MEMHOSTALLOC_DEVICEMAP, 2)                   \
+  X(kPortableRegistration, CU_MEMHOSTREGISTER_PORTABLE, 1)             \
+  X(kMappedRegistration, CU_MEMHOSTREGISTER_DEVICEMAP, 2)              \
+  X(kHostMemory, CU_MEMORYTYPE_HOST, 1)                                \
   X(kDeviceMemory, CU_MEMORYTYPE_DEVICE, 2)
 
 #define FOOTHILL_CONSTANT(name, theirs, value) inline constexpr int name = value;
@@ -70,44 +70,44 @@ struct PitchedCopy {
 };
 
 // X(our name, NVIDIA's symbol, parameters...). Every driver from CUDA 12.0 on has these symbols.
-#define FOOTHILL_DRIVER_CALLS(X)                                                                \
-  X(init, cuInit, unsigned)                                                                     \
-  X(get_version, cuDriverGetVersion, int*)                                                      \
-  X(get_error_name, cuGetErrorName, Result, const char**)                                       \
-  X(get_error_string, cuGetErrorString, Result, const char**)                                   \
-  X(get_device_count, cuDeviceGetCount, int*)                                                   \
-  X(get_device, cuDeviceGet, int*, int)                                                         \
-  X(get_device_name, cuDeviceGetName, char*, int, int)                                          \
-  X(get_device_attribute, cuDeviceGetAttribute, int*, int, int)                                 \
-  X(get_device_memory, cuDeviceTotalMem_v2, size_t*, int)                                       \
-  X(can_access_peer, cuDeviceCanAccessPeer, int*, int, int)                                     \
-  X(retain_primary_context, cuDevicePrimaryCtxRetain, ContextHandle*, int)                      \
-  X(get_context, cuCtxGetCurrent, ContextHandle*)                                               \
-  X(push_context, cuCtxPushCurrent_v2, ContextHandle)                                           \
-  X(pop_context, cuCtxPopCurrent_v2, ContextHandle*)                                            \
-  X(enable_peer_access, cuCtxEnablePeerAccess, ContextHandle, unsigned)                         \
-  X(allocate, cuMemAlloc_v2, DeviceAddress*, size_t)                                            \
-  X(free, cuMemFree_v2, DeviceAddress)                                                          \
-  X(get_memory_info, cuMemGetInfo_v2, size_t*, size_t*)                                         \
-  X(allocate_host, cuMemHostAlloc, void**, size_t, unsigned)                                    \
-  X(free_host, cuMemFreeHost, void*)                                                            \
-  X(register_host, cuMemHostRegister_v2, void*, size_t, unsigned)                               \
-  X(unregister_host, cuMemHostUnregister, void*)                                                \
-  X(get_mapped_address, cuMemHostGetDevicePointer_v2, DeviceAddress*, void*, unsigned)          \
-  X(copy, cuMemcpyAsync, DeviceAddress, DeviceAddress, size_t, StreamHandle)                    \
-  X(copy_rows, cuMemcpy2DAsync_v2, const PitchedCopy*, StreamHandle)                            \
-  X(fill, cuMemsetD8Async, DeviceAddress, unsigned char, size_t, StreamHandle)                  \
-  X(create_stream, cuStreamCreate, StreamHandle*, unsigned)                                     \
-  X(synchronize_stream, cuStreamSynchronize, StreamHandle)                                      \
-  X(wait_for_event, cuStreamWaitEvent, StreamHandle, EventHandle, unsigned)                     \
-  X(create_event, cuEventCreate, EventHandle*, unsigned)                                        \
-  X(record_event, cuEventRecord, EventHandle, StreamHandle)                                     \
-  X(query_event, cuEventQuery, EventHandle)                                                     \
-  X(synchronize_event, cuEventSynchronize, EventHandle)                                         \
-  X(get_elapsed_time, cuEventElapsedTime, float*, EventHandle, EventHandle)                     \
-  X(load_module, cuModuleLoadData, ModuleHandle*, const void*)                                  \
-  X(get_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)              \
-  X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned,   \
+#define FOOTHILL_DRIVER_CALLS(X)                                                              \
+  X(init, cuInit, unsigned)                                                                   \
+  X(get_version, cuDriverGetVersion, int*)                                                    \
+  X(get_error_name, cuGetErrorName, Result, const char**)                                     \
+  X(get_error_string, cuGetErrorString, Result, const char**)                                 \
+  X(get_device_count, cuDeviceGetCount, int*)                                                 \
+  X(get_device, cuDeviceGet, int*, int)                                                       \
+  X(get_device_name, cuDeviceGetName, char*, int, int)                                        \
+  X(get_device_attribute, cuDeviceGetAttribute, int*, int, int)                               \
+  X(get_device_memory, cuDeviceTotalMem_v2, size_t*, int)                                     \
+  X(can_access_peer, cuDeviceCanAccessPeer, int*, int, int)                                   \
+  X(retain_primary_context, cuDevicePrimaryCtxRetain, ContextHandle*, int)                    \
+  X(get_context, cuCtxGetCurrent, ContextHandle*)                                             \
+  X(push_context, cuCtxPushCurrent_v2, ContextHandle)                                         \
+  X(pop_context, cuCtxPopCurrent_v2, ContextHandle*)                                          \
+  X(enable_peer_access, cuCtxEnablePeerAccess, ContextHandle, unsigned)                       \
+  X(allocate, cuMemAlloc_v2, DeviceAddress*, size_t)                                          \
+  X(free, cuMemFree_v2, DeviceAddress)                                                        \
+  X(get_memory_info, cuMemGetInfo_v2, size_t*, size_t*)                                       \
+  X(allocate_host, cuMemHostAlloc, void**, size_t, unsigned)                                  \
+  X(free_host, cuMemFreeHost, void*)                                                          \
+  X(register_host, cuMemHostRegister_v2, void*, size_t, unsigned)                             \
+  X(unregister_host, cuMemHostUnregister, void*)                                              \
+  X(get_mapped_address, cuMemHostGetDevicePointer_v2, DeviceAddress*, void*, unsigned)        \
+  X(copy, cuMemcpyAsync, DeviceAddress, DeviceAddress, size_t, StreamHandle)                  \
+  X(copy_rows, cuMemcpy2DAsync_v2, const PitchedCopy*, StreamHandle)                          \
+  X(fill, cuMemsetD8Async, DeviceAddress, unsigned char, size_t, StreamHandle)                \
+  X(create_stream, cuStreamCreate, StreamHandle*, unsigned)                                   \
+  X(synchronize_stream, cuStreamSynchronize, StreamHandle)                                    \
+  X(wait_for_event, cuStreamWaitEvent, StreamHandle, EventHandle, unsigned)                   \
+  X(create_event, cuEventCreate, EventHandle*, unsigned)                                      \
+  X(record_event, cuEventRecord, EventHandle, StreamHandle)                                   \
+  X(query_event, cuEventQuery, EventHandle)                                                   \
+  X(synchronize_event, cuEventSynchronize, EventHandle)                                       \
+  X(get_elapsed_time, cuEventElapsedTime, float*, EventHandle, EventHandle)                   \
+  X(load_module, cuModuleLoadData, ModuleHandle*, const void*)                                \
+  X(get_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)            \
+  X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, unsigned, StreamHandle, void**, void**)
 
 #define FOOTHILL_NVRTC_CALLS(X)                                                        \

@@ -10,10 +10,10 @@
 namespace foothill::cuda {
 
 // The submitting thread issues a task straight to the CUDA stream. A task that needs the host, such
-// as a callback, holds the later ones in a backlog instead: a worker thread lets the stream run dry,
-// runs it, and issues the rest. So the GPU never waits for the host. That lets a callback call the
-// runtime, which CUDA's own host functions may not, and no driver call that synchronises the device
-// can deadlock.
+// as a callback, holds the later ones in a backlog instead: a worker thread lets the stream run
+// dry, runs it, and issues the rest. So the GPU never waits for the host. That lets a callback call
+// the runtime, which CUDA's own host functions may not, and no driver call that synchronises the
+// device can deadlock.
 class CudaQueue final : public Queue, public std::enable_shared_from_this<CudaQueue> {
  public:
   CudaQueue(Machine& machine, int device, std::shared_ptr<QueueObserver> observer)

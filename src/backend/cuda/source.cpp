@@ -10,9 +10,9 @@ namespace {
 
 std::string_view type_name(DType type) {
   constexpr std::array<std::string_view, kDTypeCount> kNames{
-      "Bool",     "uint8_t",      "int8_t",         "int16_t",        "int32_t", "int64_t",
-      "uint16_t", "uint32_t",     "uint64_t",       "F16",            "BF16",    "float",
-      "double",   "Complex<F16>", "Complex<float>", "Complex<double>"};
+      "Bool",           "uint8_t",        "int8_t", "int16_t", "int32_t", "int64_t", "uint16_t",
+      "uint32_t",       "uint64_t",       "F16",    "BF16",    "float",   "double",  "Complex<F16>",
+      "Complex<float>", "Complex<double>"};
   return kNames[index_of(type)];
 }
 
@@ -70,12 +70,13 @@ KernelSource kernel_source(const KernelSpec& kernel) {
   }
   constexpr std::array kWalks{"flat", "rows", "tiles"};
   std::string entry = fmt::format("{}_{}", name, kWalks[static_cast<size_t>(kernel.walk)]);
+  // Without the second bound, the assembler would spill registers to fit more blocks.
   std::string text = fmt::format(R"(namespace foothill {{
 {}#line 1 "entry"
 using Kernel = {};
 }}
 
-extern "C" __global__ void __launch_bounds__(foothill::Kernel::kThreads)
+extern "C" __global__ void __launch_bounds__(foothill::Kernel::kThreads, 1)
 {}(const foothill::Kernel::Args arguments) {{ foothill::Kernel::run(arguments); }}
 )",
                                  body, kernel_type(kernel, computation), entry);

@@ -92,7 +92,7 @@ const KernelInfo* load(const std::string& program, const char* optimisation) {
 
 }  // namespace
 
-// The source ends in `__launch_bounds__(bound) entry(...) {...}`.
+// The source ends in `__launch_bounds__(bounds) entry(...) {...}`.
 Module::Module(Context& owner, const std::string& source) : context(&owner) {
   const size_t open = source.find('(', source.rfind("__launch_bounds__"));
   require(open != std::string::npos, CUDA_ERROR_INVALID_IMAGE, "no entry has __launch_bounds__");
@@ -105,7 +105,7 @@ Module::Module(Context& owner, const std::string& source) : context(&owner) {
 
   program_ =
       fmt::format("{}#line 1 \"{}.cu\"\n{}\nnamespace foothill {{ STAND_IN_EXPORT({}, {}) }}\n",
-                  kPrelude, entry_, source, entry_, source.substr(open, end - open));
+                  kPrelude, entry_, source, entry_, source.substr(open + 1, end - open - 2));
   plain_ = load(program_, "-O0");
   require(plain_->shared_end - plain_->shared_begin <= kMaxSharedBytes, CUDA_ERROR_INVALID_IMAGE,
           "static shared memory is limited to 48 KiB");

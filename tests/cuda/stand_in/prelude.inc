@@ -62,9 +62,9 @@ void run_threads() {
 
 }  // namespace stand_in
 
-#define STAND_IN_EXPORT(entry, ...)                                                              \
+#define STAND_IN_EXPORT(entry, most_threads, ...)                                                \
   extern "C" __attribute__((visibility("default"))) const ::stand_in::KernelInfo kernel_info = { \
-      ::stand_in::run_threads<entry>,         &::stand_in::block, (__VA_ARGS__),                 \
+      ::stand_in::run_threads<entry>,         &::stand_in::block, (most_threads),                \
       sizeof(::stand_in::argument_of(entry)), __bss_start,        _end};
 
 inline stand_in::GlobalPointer __cvta_global_to_generic(stand_in::Address address) {
