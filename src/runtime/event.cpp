@@ -67,8 +67,11 @@ class Event {
   }
 
   bool waits_are_complete() {
-    const std::scoped_lock lock(mutex_);
-    return std::ranges::all_of(waits_,
+    // Polling can run a reset of this event, which takes the lock.
+    std::unique_lock lock(mutex_);
+    const std::vector<Marker> waits = waits_;
+    lock.unlock();
+    return std::ranges::all_of(waits,
                                [](const Marker& wait) { return wait.queue->poll(wait.ticket); });
   }
 

@@ -78,6 +78,33 @@ TEST(CudaQueue, MemoryIsReleasedOnlyAfterTheKernelsOfEvenADestroyedStream) {
   EXPECT_EQ(counters().broken_rules, 0);
 }
 
+TEST(CudaQueue, WhatAnotherStreamHasWaitedForCountsAsDone) {
+  const Session session(on_stand_in());
+  const DeviceVector vector({1});
+  aclrtEvent event = new_event();
+  for (int i = 0; i < 100; ++i) {
+    ASSERT_OK(vector.add(vector, session.stream, 0));
+    ASSERT_OK(aclrtFree(device_memory(64)));
+    ASSERT_OK(aclrtRecordEvent(event, session.stream));
+    ASSERT_OK(aclrtStreamWaitEvent(nullptr, event));
+    ASSERT_OK(aclrtSynchronizeStream(nullptr));
+    uint64_t time = 0;
+    ASSERT_OK(aclrtEventGetTimestamp(event, &time));
+  }
+}
+
+TEST(CudaQueue, TheSubmitterCompilesWhatACallbackHoldsBack) {
+  const Session session(on_stand_in());
+  void* memory = device_memory(4096);
+  aclTensor* shifted = describe({ACL_FLOAT, {100}, {1}, 1}, memory);
+  Gate gate(session.stream);
+  ASSERT_OK(queue_sub(describe_floats(memory, 100), shifted, shifted, session.stream));
+  EXPECT_EQ(STAND_IN(stand_in_compilations)(), 2);
+  gate.open();
+  ASSERT_OK(aclrtSynchronizeStream(session.stream));
+  EXPECT_EQ(STAND_IN(stand_in_compilations)(), 2);
+}
+
 TEST(CudaQueue, AnAllocationWaitsForFreedMemoryBeforeGivingUp) {
   const Session session(on_stand_in({{"STAND_IN_MEMORY", "100"}}));
   const DeviceVector vector({1});
@@ -100,7 +127,7 @@ TEST(CudaQueue, OnlyPartialOverlapTakesScratchAndTasksShareIt) {
   const auto scratch_for = [&](aclTensor* out, aclTensor* input) {
     EXPECT_OK(queue_sub(out, input, input, nullptr));
     EXPECT_OK(aclrtSynchronizeStream(nullptr));
-    EXPECT_EQ(counters().device_bytes, held);
+    EXPECT_TRUE(eventually([&] { return counters().device_bytes == held; }));
     const Pause pause;
     for (int i = 0; i < 20; ++i) EXPECT_OK(queue_sub(out, input, input, nullptr));
     return counters().device_bytes - held;

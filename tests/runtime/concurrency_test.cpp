@@ -155,7 +155,7 @@ void random_walk(int seed, aclrtStream shared) {
 }
 
 TEST(Concurrency, RandomWorkMatchesASerialModel) {
-  const Session session;
+  const Session session(Variables{{"FOOTHILL_MEMORY", "256M"}});
   const size_t free_before = free_device_memory();
   race([&](int index) { random_walk(index, session.stream); });
   EXPECT_EQ(free_device_memory(), free_before);

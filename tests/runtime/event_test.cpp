@@ -127,6 +127,10 @@ TEST(Event, MeasuresTimeOnTheStreamAndOnTheHost) {
   };
   for (const bool on_stream : {false, true}) {
     ASSERT_OK(aclrtRecordEvent(start, session.stream));
+    // A GPU takes a moment to reach the event, even on an idle stream.
+    if (on_gpu()) {
+      ASSERT_OK(aclrtSynchronizeEvent(start));
+    }
     if (on_stream) {
       ASSERT_OK(aclrtLaunchHostFunc(session.stream, sleep, nullptr));
     } else {

@@ -8,7 +8,11 @@ namespace {
 
 TEST(HeldStream, FreedMemoryThatItKeepsNeverHangsAnAllocation) {
   const Session session;
-  const size_t piece = free_device_memory() / 5;
+  size_t free = 0;
+  size_t total = 0;
+  ASSERT_OK(aclrtGetMemInfo(ACL_HBM_MEM, &free, &total));
+  const size_t piece = total / 5;
+  if (free < 4 * piece) GTEST_SKIP() << "Others are using the GPU's memory.";
   Gate gate(session.stream);
   // The pages are never touched, so they take no real memory.
   for (int i = 0; i < 3; ++i) ASSERT_OK(aclrtFree(device_memory(piece)));

@@ -57,6 +57,7 @@ TEST(Lifecycle, FinalizeIgnoresTheCount) {
 }
 
 TEST(Lifecycle, FinalizeReleasesEverythingAndInitStartsAfresh) {
+  const Environment memory_size(Variables{{"FOOTHILL_MEMORY", "64M"}});
   ASSERT_OK(aclInit(nullptr));
   ASSERT_OK(aclrtSetDevice(0));
   const size_t free_at_first = free_device_memory();

@@ -138,7 +138,7 @@ TEST(Memory, FreeWithDevSyncWaits) {
 TEST(Memory, PinnedMemoryCostsTheDeviceNothingAndOutlivesFinalize) {
   void* pinned = nullptr;
   {
-    const Session session;
+    const Session session(Variables{{"FOOTHILL_MEMORY", "64M"}});
     const size_t free_before = free_device_memory();
     aclrtMallocAttribute attribute{ACL_RT_MEM_ATTR_MODULE_ID, {33}};
     aclrtMallocConfig config{&attribute, 1};

@@ -55,7 +55,9 @@ TEST(Process, ExitsWhileAStreamIsStuck) {
 // Made before the library's first use, and so destroyed after any static object of that.
 struct LateUser {
   ~LateUser() {
-    const bool works = can_add(4, stream) && aclrtDestroyStream(stream) == ACL_SUCCESS &&
+    // CUDA's driver may have shut down by now.
+    const bool works = (on_gpu() || can_add(4, stream)) &&
+                       aclrtDestroyStream(stream) == ACL_SUCCESS &&
                        refused(aclrtDestroyStream(stream), kBadUse) &&
                        aclrtResetDevice(0) == ACL_SUCCESS && aclFinalize() == ACL_SUCCESS;
     std::fputs(works ? "still usable" : "broken", stderr);

@@ -3,6 +3,7 @@
 #include <bit>
 #include <map>
 
+#include "backend/cuda/release.h"
 #include "core/lifetime.h"
 
 namespace foothill::cuda {
@@ -53,18 +54,24 @@ Gpu::Gpu(int ordinal) : ordinal_(ordinal) {
 }
 
 // Releasing fails only if the context is dead, and then the memory has gone with it.
-template <class Release>
-Block Gpu::owner_of(void* address, Release release) const {
-  return {static_cast<std::byte*>(address), [this, release](std::byte* owned) {
-            const Scope scope(*this);
-            release(owned);
+template <class Free>
+Block Gpu::owner_of(void* address, Free free) const {
+  return {static_cast<std::byte*>(address), [this, free](std::byte* owned) {
+            release([this, free, owned] {
+              const Scope scope(*this);
+              free(owned);
+            });
           }};
 }
 
 Block Gpu::allocate(size_t size) const {
   const Scope scope(*this);
   DeviceAddress address = 0;
-  const Result result = driver().allocate(&address, size);
+  Result result = driver().allocate(&address, size);
+  if (result == kOutOfMemory) {
+    finish_releases();
+    result = driver().allocate(&address, size);
+  }
   if (result == kOutOfMemory) return nullptr;
   check(result, "allocate device memory");
   return owner_of(std::bit_cast<void*>(address),
@@ -72,6 +79,7 @@ Block Gpu::allocate(size_t size) const {
 }
 
 Block Gpu::allocate_pinned(size_t size) const {
+  finish_releases();
   const Scope scope(*this);
   void* address = nullptr;
   const Result result =
@@ -99,6 +107,7 @@ Block Gpu::pin(void* address, size_t size, bool mapped) const {
 }
 
 size_t Gpu::free_memory() const {
+  finish_releases();
   const Scope scope(*this);
   size_t free = 0;
   size_t total = 0;

@@ -75,8 +75,8 @@ class Gpu {
   Pool<EventHandle> untimed_events;
 
  private:
-  template <class Release>
-  [[nodiscard]] Block owner_of(void* address, Release release) const;
+  template <class Free>
+  [[nodiscard]] Block owner_of(void* address, Free free) const;
 
   const int ordinal_;
   ContextHandle context_ = nullptr;

@@ -29,6 +29,7 @@ using ProgramHandle = _nvrtcProgram*;
   X(kSuccess, CUDA_SUCCESS, 0)                                         \
   X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                        \
   X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                         \
+  X(kShuttingDown, CUDA_ERROR_DEINITIALIZED, 4)                        \
   X(kStubLibrary, CUDA_ERROR_STUB_LIBRARY, 34)                         \
   X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100)                              \
   X(kNotReady, CUDA_ERROR_NOT_READY, 600)                              \

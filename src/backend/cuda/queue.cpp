@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "backend/cuda/release.h"
 #include "backend/queueing.h"
 
 namespace foothill::cuda {
@@ -15,22 +16,22 @@ constexpr auto kPollInterval = std::chrono::microseconds(50);
 
 }  // namespace
 
-bool CudaQueue::Fence::may_free_memory() const {
-  return !scratch.empty() ||
-         (task != nullptr && std::holds_alternative<BookkeepingTask>(task->work));
-}
-
 Ticket CudaQueue::submit(TaskPtr task) {
   check_not_forked();
   const NoCancellation no_cancellation;
   Lock lock(mutex_);
-  while (must_wait_for_room(*task, backlog_.size())) progress_.wait(lock);
-  ensure_worker();
   const bool at_once = backlog_.empty() && !issuing_ && !needs_host(*task);
+  if (!at_once) {
+    lock.unlock();
+    stream_.compile_for(*task);
+    lock.lock();
+    while (must_wait_for_room(*task, backlog_.size())) progress_.wait(lock);
+  }
+  ensure_worker();
   backlog_.push_back(std::move(task));
   const Ticket ticket = ++submitted_;
   if (at_once) issue_front(lock, /*on_host=*/false);
-  if (!backlog_.empty() && !issuing_) worker_call_.notify_one();
+  if (has_backlog_to_issue()) worker_call_.notify_one();
   return ticket;
 }
 
@@ -146,7 +147,7 @@ bool CudaQueue::poll(Ticket ticket) {
   check_not_forked();
   if (issued_ < ticket) return false;
   cover(ticket);
-  retire_fences(/*may_block=*/false);
+  retire_fences();
   return reached(ticket);
 }
 
@@ -171,13 +172,15 @@ EventPtr CudaQueue::cover(Ticket ticket) {
 void CudaQueue::drain(Ticket ticket) {
   while (const EventPtr event = cover(ticket)) {
     event->synchronize();
-    retire_fences(/*may_block=*/true);
+    retire_fences();
   }
 }
 
-void CudaQueue::retire_fences(bool may_block) {
-  const Lock retiring = may_block ? Lock(retiring_) : Lock(retiring_, std::try_to_lock);
-  if (!retiring.owns_lock()) return;
+void CudaQueue::retire_fences() {
+  // The client's exception callback runs in here, and may ask about a stream.
+  if (LaterRelease::active()) return;
+  const LaterRelease later_release;
+  const Lock retiring(retiring_);
   Lock lock(mutex_);
   while (!fences_.empty()) {
     // It stays in place until it is settled, so that nothing counts as done too early.
@@ -185,7 +188,6 @@ void CudaQueue::retire_fences(bool may_block) {
     lock.unlock();
     const Result status = fence.event->status();
     if (status == kNotReady) return;
-    if (fence.may_free_memory() && !may_block) return worker_call_.notify_one();
     settle(fence, status);
     fence.task.reset();
     fence.scratch.clear();
@@ -205,7 +207,7 @@ void CudaQueue::settle(const Fence& fence, Result status) {
         *stamp->time = time_of(fence.event);
       }
     }
-    check(status, "finish it");
+    if (status != kShuttingDown) check(status, "finish it");
   } catch (...) {
     const NoCancellation no_cancellation;
     observer_->task_failed(fence.label, fence.ticket, current_error());
@@ -222,22 +224,22 @@ void CudaQueue::ensure_worker() {
 void CudaQueue::work() {
   Lock lock(mutex_);
   Ticket seen = submitted_;
-  for (int idle_intervals = 0;;) {
-    if (!backlog_.empty() && !issuing_) {
+  Clock::time_point next_look = Clock::now() + kWorkerInterval;
+  for (int idle_intervals = 0; idle_intervals < kIdleIntervalsBeforeExit;) {
+    if (worker_call_.wait_until(lock, next_look, [&] { return has_backlog_to_issue(); })) {
       issue_front(lock, needs_host(*backlog_.front()));
-      continue;
+      if (Clock::now() < next_look) continue;
     }
-    idle_intervals = seen == submitted_ && reached(seen) ? idle_intervals + 1 : 0;
-    if (idle_intervals == kIdleIntervalsBeforeExit) break;
-    seen = submitted_;
-    worker_call_.wait_for(lock, kWorkerInterval);
-    if (!backlog_.empty() && !issuing_) continue;
-    const Ticket due = std::min<Ticket>(seen, issued_);
-    const bool needs_fence = fences_.empty();
+    // What was issued since the last look is left to the client, who may be about to wait for it.
+    const Ticket due = fences_.empty() ? std::min<Ticket>(seen, issued_) : 0;
     lock.unlock();
-    if (needs_fence) cover(due);
-    retire_fences(/*may_block=*/true);
+    cover(due);
+    retire_fences();
+    if (has_pending_releases()) finish_releases();
     lock.lock();
+    idle_intervals = seen == submitted_ && reached(seen) ? idle_intervals + 1 : 0;
+    seen = submitted_;
+    next_look = Clock::now() + kWorkerInterval;
   }
   has_worker_ = false;
 }

@@ -35,12 +35,10 @@ class CudaQueue final : public Queue, public std::enable_shared_from_this<CudaQu
     TaskLabel label;  // Of the task with that ticket.
     TaskPtr task;     // A stamp or bookkeeping that is due then.
     std::vector<Block> scratch;
-
-    // Which can wait for the whole GPU.
-    [[nodiscard]] bool may_free_memory() const;
   };
 
   // ---- Issuing, by one thread at a time.
+  [[nodiscard]] bool has_backlog_to_issue() const { return !backlog_.empty() && !issuing_; }
   [[nodiscard]] bool needs_host(const Task& task) const;
   void issue_front(Lock& lock, bool on_host);
   void issue(TaskPtr& task, Fence& fence);
@@ -50,7 +48,7 @@ class CudaQueue final : public Queue, public std::enable_shared_from_this<CudaQu
   // An event that is done once an issued task is. Null if that is known already.
   EventPtr cover(Ticket ticket);
   void drain(Ticket ticket);
-  void retire_fences(bool may_block);
+  void retire_fences();
   void settle(const Fence& fence, Result status);
 
   void ensure_worker();

@@ -1,5 +1,7 @@
 #include "backend/cuda/stream.h"
 
+#include <bit>
+
 #include "backend/cpu/memory.h"
 
 namespace foothill::cuda {
@@ -29,6 +31,35 @@ PointwiseTask as_kernel(const CopyTask& task) {
                      dims(task.width / size, task.rows), 2);
 }
 
+// Where several indices write one element, the last must win. So the outer axes are walked here,
+// with a launch for each slice that is free of such clashes.
+template <class Launcher>
+void for_each_slice(const PointwiseTask& task, const Launcher& launch) {
+  if (!task.layout.output_overlaps_itself || task.layout.rank == 1) return launch(task);
+  PointwiseTask slice = task;
+  const int outer = --slice.layout.rank;
+  slice.count /= task.layout.extents[outer];
+  slice.layout.output_overlaps_itself = may_overlap_itself(slice.footprint(0));
+  for (int64_t index = 0; index < task.layout.extents[outer]; ++index) {
+    for_each_slice(slice, launch);
+    for (int operand = 0; operand < task.layout.operand_count; ++operand) {
+      slice.operands[operand].offset += task.layout.strides[operand][outer];
+    }
+  }
+}
+
+// Inputs that the output would clobber are copied to scratch first.
+template <class Borrower, class Launcher>
+void for_each_launch(const PointwiseTask& task, const Borrower& borrow, const Launcher& launch) {
+  std::optional<PointwiseTask> detached;
+  for (int input = 1; input < task.layout.operand_count; ++input) {
+    if (!(detached ? *detached : task).clobbers(input)) continue;
+    if (!detached) detached = task;
+    launch(detached->detach(input, borrow(input, task.distinct_bytes(input))));
+  }
+  for_each_slice(detached ? *detached : task, launch);
+}
+
 template <class Work>
 void run_and_wait(Machine& machine, int device, const Work& work) {
   Stream stream(machine, device);
@@ -54,31 +85,29 @@ std::byte* Stream::borrow(int slot, size_t size) {
   return scratch_in_use_.emplace_back(std::move(block)).get();
 }
 
-void Stream::run(const PointwiseTask& task) {
+void Stream::compile_for(const Task& task) const try {
   const Gpu::Scope scope(gpu_);
-  std::optional<PointwiseTask> detached;
-  for (int input = 1; input < task.layout.operand_count; ++input) {
-    if (!(detached ? *detached : task).clobbers(input)) continue;
-    if (!detached) detached = task;
-    launch(detached->detach(input, borrow(input, task.distinct_bytes(input))));
+  const auto compile = [&](const PointwiseTask& piece) {
+    machine_.kernels.find(gpu_, plan_launch(piece).kernel);
+  };
+  if (const auto* work = std::get_if<PointwiseTask>(&task.work)) {
+    // Aligned like real scratch, and far from any operand.
+    const auto pretend = [](int slot, size_t) {
+      return std::bit_cast<std::byte*>(int64_t{slot} << 58);
+    };
+    for_each_launch(*work, pretend, compile);
+  } else if (const auto* copy = std::get_if<CopyTask>(&task.work); copy && takes_kernel(*copy)) {
+    compile(as_kernel(*copy));
   }
-  run_in_order(detached ? *detached : task);
+} catch (const Error&) {
+  return;  // It fails again on its turn, and is reported then.
 }
 
-// Where several indices write one element, the last must win. So the outer axes are walked here,
-// with a launch for each slice that is free of such clashes.
-void Stream::run_in_order(const PointwiseTask& task) {
-  if (!task.layout.output_overlaps_itself || task.layout.rank == 1) return launch(task);
-  PointwiseTask slice = task;
-  const int outer = --slice.layout.rank;
-  slice.count /= task.layout.extents[outer];
-  slice.layout.output_overlaps_itself = may_overlap_itself(slice.footprint(0));
-  for (int64_t index = 0; index < task.layout.extents[outer]; ++index) {
-    run_in_order(slice);
-    for (int operand = 0; operand < task.layout.operand_count; ++operand) {
-      slice.operands[operand].offset += task.layout.strides[operand][outer];
-    }
-  }
+void Stream::run(const PointwiseTask& task) {
+  const Gpu::Scope scope(gpu_);
+  for_each_launch(
+      task, [&](int slot, size_t size) { return borrow(slot, size); },
+      [&](const PointwiseTask& piece) { launch(piece); });
 }
 
 void Stream::launch(const PointwiseTask& task) {
@@ -111,8 +140,12 @@ void Stream::copy_bytes(std::byte* to, const std::byte* from, size_t size) {
 }
 
 // Within a GPU, the driver may refuse any pitch that it did not choose itself.
+bool Stream::takes_kernel(const CopyTask& task) const {
+  return task.rows > 1 && is_local(task.to) && is_local(task.from);
+}
+
 void Stream::copy_rows(const CopyTask& task) {
-  if (is_local(task.to) && is_local(task.from)) return launch(as_kernel(task));
+  if (takes_kernel(task)) return launch(as_kernel(task));
   const bool with_host = !task.to.is_device() || !task.from.is_device();
   if (with_host && std::cmp_less_equal(std::max(task.destination_pitch, task.source_pitch),
                                        gpu_.info().max_pitch)) {

@@ -1,4 +1,5 @@
-// Turns tasks into work on one CUDA stream. One thread at a time may do that; any may `mark`.
+// Turns tasks into work on one CUDA stream. One thread at a time may do that; any may make the
+// const calls.
 #pragma once
 
 #include <array>
@@ -19,6 +20,10 @@ class Stream {
     return is_local(task.to) || is_local(task.from);
   }
   [[nodiscard]] bool can_run(const FillTask& task) const { return is_local(task.to); }
+
+  // Readies the kernels of a task that a worker will run. NVRTC crashes if the process ends while
+  // it works, which the client can rule out only for threads of its own.
+  void compile_for(const Task& task) const;
 
   void run(const PointwiseTask& task);
   void run(const CopyTask& task);
@@ -44,7 +49,7 @@ class Stream {
   // Null if it cannot be had.
   std::byte* borrow(int slot, size_t size);
 
-  void run_in_order(const PointwiseTask& task);
+  [[nodiscard]] bool takes_kernel(const CopyTask& task) const;
   void launch(const PointwiseTask& task);
   void copy_bytes(std::byte* to, const std::byte* from, size_t size);
   void copy_rows(const CopyTask& task);
