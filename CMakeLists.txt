@@ -6,6 +6,7 @@ option(FOOTHILL_TESTS "Build the tests" OFF)
 option(FOOTHILL_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FOOTHILL_BENCHMARKS "Build the benchmarks" OFF)
 option(FOOTHILL_BATCHES "Compile the files of a folder together, which is faster" ON)
+option(FOOTHILL_LTO "Optimise the library at link time" ON)
 option(FOOTHILL_WERROR "Treat compiler warnings as errors" OFF)
 set(FOOTHILL_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 

@@ -70,7 +70,7 @@ target_link_libraries(foothill_core PUBLIC fmt::fmt
 # A kernel's loop is a few instructions, and runs slower if it straddles a line of the cache.
 target_compile_options(foothill_core PRIVATE -falign-loops=32)
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
+if(FOOTHILL_LTO AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
   # A small call crosses many small functions. The kernels gain nothing, and would slow the link.
   target_compile_options(foothill_core PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-flto=auto>)
   set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -fno-lto)
