@@ -26,7 +26,7 @@ endfunction()
 
 foothill_test(unit foothill_core)
 foothill_test(operators Foothill::opapi foothill_core)
-foothill_test(runtime Foothill::opapi Threads::Threads)
+foothill_test(runtime Foothill::opapi Threads::Threads nlohmann_json::nlohmann_json)
 
 # The stand-in driver switches stacks in x86-64 assembly.
 set(FOOTHILL_CUDA_DIR "" CACHE PATH "A folder with NVIDIA's include/, lib/ and bin/nvdisasm")

@@ -183,8 +183,10 @@ void unsubscribe(uint64_t thread, Handle stream) {
 void launch_callback(Handle stream, aclrtCallback function, void* argument, bool blocks_stream) {
   const StreamPtr found = current_stream(stream);
   reports().check_subscribed(found->id());
-  auto call = std::make_shared<Call>(Call{function, argument, found->id(), blocks_stream});
-  found->submit(make_task(CallbackTask{[call = std::move(call)] { reports().deliver(call); }}));
+  const Call call{function, argument, found->id(), blocks_stream};
+  // A graph runs the task many times, and each call has a state of its own.
+  found->submit(
+      make_task(CallbackTask{[call] { reports().deliver(std::make_shared<Call>(call)); }}));
 }
 
 bool process_report(int32_t timeout) {

@@ -82,6 +82,7 @@ void reset_device(int device) {
     const auto context = state.default_context;
     lock.unlock();
     wait_for_streams(*context);
+    stop_recordings(*context);
     lock.lock();
     if (state.users <= 1) {
       context->options.clear();

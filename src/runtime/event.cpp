@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/lifetime.h"
+#include "runtime/capture.h"
 #include "runtime/device.h"
 #include "runtime/stream.h"
 
@@ -14,6 +15,7 @@ struct Record {
   StreamPtr stream;
   Ticket ticket = 0;
   std::shared_ptr<Clock::time_point> time = std::make_shared<Clock::time_point>();
+  std::shared_ptr<const CapturePoint> captured;  // If so, no task was queued.
 
   [[nodiscard]] bool poll() const { return stream->queue->poll(ticket); }
 };
@@ -45,6 +47,13 @@ class Event {
   std::optional<Record> latest() {
     const std::scoped_lock lock(mutex_);
     return latest_;
+  }
+
+  // For the host's waits and queries, which a captured record cannot answer.
+  std::optional<Record> latest_queued() {
+    std::optional<Record> record = latest();
+    if (record && record->captured) refuse_captured_event(*record->captured);
+    return record;
   }
 
   void set_latest(Record record) {
@@ -151,10 +160,13 @@ void destroy_all_events() {
 void record_event(Handle event, Handle stream) {
   const auto found = live_event(event);
   Record record{.stream = current_stream(stream)};
-  const bool timed = found->has_flag(ACL_EVENT_TIME_LINE);
-  record.ticket = record.stream->submit(make_task(StampTask{record.time, timed}));
-  // Work that is being put off would add its wait to the time.
-  if (timed) record.stream->queue->poll(record.ticket);
+  record.captured = mark_capture(*record.stream);
+  if (!record.captured) {
+    const bool timed = found->has_flag(ACL_EVENT_TIME_LINE);
+    record.ticket = record.stream->submit(make_task(StampTask{record.time, timed}));
+    // Work that is being put off would add its wait to the time.
+    if (timed) record.stream->queue->poll(record.ticket);
+  }
   found->set_latest(std::move(record));
 }
 
@@ -162,7 +174,13 @@ void stream_wait_event(Handle stream, Handle event) {
   const auto found = live_event(event);
   found->require_sync();
   const StreamPtr waiting = current_stream(stream);
-  if (const auto record = found->latest()) {
+  const auto record = found->latest();
+  if (!record) return;
+  if (record->captured) {
+    wait_for_capture_point(*waiting, *record->captured);
+  } else {
+    check_not_recording(*waiting, "wait for an event that was recorded outside the capture",
+                        ACL_ERROR_RT_CAPTURE_DEPENDENCY);
     const Marker awaited{record->stream->queue, record->ticket};
     found->add_wait({waiting->queue, waiting->submit(make_task(WaitTask{awaited}))});
   }
@@ -173,6 +191,8 @@ void reset_event(Handle event, Handle stream) {
   found->require_plain();
   found->require_sync();
   const StreamPtr ordering = current_stream(stream);
+  // A graph touches no event when it runs.
+  if (mark_capture(*ordering)) return;
   if (const auto record = found->latest()) {
     ordering->submit(make_task(BookkeepingTask{[found, record] { found->forget(*record); }}));
   }
@@ -180,15 +200,18 @@ void reset_event(Handle event, Handle stream) {
 
 void synchronize_event(Handle event, int32_t timeout) {
   const Deadline deadline = deadline_after(timeout);
-  const auto record = live_event(event)->latest();
-  if (record && !record->stream->synchronize(record->ticket, deadline)) {
+  const auto record = live_event(event)->latest_queued();
+  if (!record) return;
+  // Not Stream::synchronize: the stream may have begun a capture since the record.
+  if (!record->stream->queue->wait(record->ticket, deadline)) {
     fail(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT, "stream {} has not reached the event after {} ms.",
          record->stream->id(), timeout);
   }
+  record->stream->health->report_failure();
 }
 
 bool is_event_complete(Handle event) {
-  const auto record = live_event(event)->latest();
+  const auto record = live_event(event)->latest_queued();
   return !record || record->poll();
 }
 
@@ -201,6 +224,7 @@ bool are_event_waits_complete(Handle event) {
   const auto found = live_event(event);
   found->require_plain();
   found->require_sync();
+  found->latest_queued();
   return found->waits_are_complete();
 }
 
@@ -208,7 +232,7 @@ Clock::time_point event_time(Handle event) {
   constexpr int kNoTime = ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID;
   const auto found = live_event(event);
   found->require_flag(ACL_EVENT_TIME_LINE, "ACL_EVENT_TIME_LINE", kNoTime);
-  const auto record = found->latest();
+  const auto record = found->latest_queued();
   if (!record) fail(kNoTime, "event {} has not been recorded.", event);
   if (!record->poll()) {
     fail(kNoTime, "stream {} has not reached event {} yet. Synchronise first.",

@@ -100,7 +100,7 @@ void launch_executor(const aclOpExecutor* executor, Handle stream) {
   if (task->is_empty()) return;
   check_has_data(*task);
   const Ticket ticket = target->submit(std::move(task));
-  if (platform().settings.launch_blocking && !CallbackScope::active()) {
+  if (platform().settings.launch_blocking && !CallbackScope::active() && !target->records()) {
     static_cast<void>(target->synchronize(ticket, {}));
   }
 }

@@ -21,6 +21,8 @@ enum class HandleKind : uint8_t {
   context = 1,
   stream,
   event,
+  graph,
+  task_group,
   tensor,
   scalar,
   int_array,

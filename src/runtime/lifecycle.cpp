@@ -8,6 +8,7 @@
 #include "runtime/config.h"
 #include "runtime/device.h"
 #include "runtime/event.h"
+#include "runtime/graph.h"
 #include "runtime/memory.h"
 #include "runtime/messages.h"
 #include "runtime/platform.h"
@@ -36,6 +37,7 @@ void release_everything(Lifecycle& state) {
   }
   release_all_devices();
   destroy_all_events();
+  destroy_all_graphs();
   forget_subscribers();
   free_all_device_memory();
   share_messages(false);

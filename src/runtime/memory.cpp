@@ -209,6 +209,12 @@ Location locate(const void* address) {
   return {};
 }
 
+Block share_allocation(const void* address) {
+  const std::scoped_lock lock(memory().mutex);
+  const auto* found = find_overlap(memory().allocated, as_number(address), as_number(address) + 1);
+  return found == nullptr ? nullptr : found->second.block;
+}
+
 MemoryInfo current_memory_info() {
   const int device = current_context()->device;
   const size_t total = platform().device(device).memory;

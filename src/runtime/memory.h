@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "core/task.h"
+#include "core/backend.h"
 
 namespace foothill::runtime {
 
@@ -24,6 +24,8 @@ void register_host_memory(void* address, size_t size, bool mapped);
 void unregister_host_memory(void* address);
 
 Location locate(const void* address);
+// A share in the allocation around `address`, or null. Freeing does not release shared memory.
+Block share_allocation(const void* address);
 MemoryInfo current_memory_info();
 
 }  // namespace foothill::runtime

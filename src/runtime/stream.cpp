@@ -3,6 +3,7 @@
 #include "core/host.h"
 #include "core/lifetime.h"
 #include "runtime/callback.h"
+#include "runtime/capture.h"
 #include "runtime/device.h"
 #include "runtime/platform.h"
 
@@ -43,6 +44,7 @@ void wait_until_idle(const Stream& stream) { stream.queue->wait(stream.queue->la
 bool retire(Handle handle) {
   const std::optional<StreamPtr> stream = streams().table.take(handle);
   if (!stream) return false;
+  stop_recording(**stream);
   stream_destroyed((*stream)->id());
   const std::scoped_lock lock(streams().mutex);
   --streams().count_on_device[(*stream)->context().device];
@@ -54,14 +56,20 @@ bool retire(Handle handle) {
 Ticket Stream::submit(TaskPtr task) const {
   health->check_not_stopped();
   task->submitter = host::thread_id();
+  if (any_stream_records()) [[unlikely]] {
+    if (record_task(*this, task)) return 0;
+  }
   return queue->submit(std::move(task));
 }
 
 bool Stream::synchronize(Ticket ticket, Deadline deadline) const {
+  check_not_recording(*this, "be synchronised");
   if (!queue->wait(ticket, deadline)) return false;
   health->report_failure();
   return true;
 }
+
+bool Stream::records() const { return is_recording(*this); }
 
 Deadline deadline_after(int32_t timeout) {
   if (timeout == -1) return {};
@@ -136,6 +144,7 @@ void synchronize_stream(Handle stream, int32_t timeout) {
 void synchronize_device(int32_t timeout) {
   const int device = current_context()->device;
   const Deadline deadline = deadline_after(timeout);
+  check_device_not_capturing(device);
   std::vector<std::shared_ptr<StreamHealth>> waited;
   for_each_stream([&](Handle /*handle*/, const Stream& stream) {
     if (stream.context().device != device) return;
@@ -146,6 +155,12 @@ void synchronize_device(int32_t timeout) {
     waited.push_back(stream.health);
   });
   for (const auto& health : waited) health->report_failure();
+}
+
+bool is_stream_idle(Handle stream) {
+  const StreamPtr found = any_stream(stream);
+  check_not_recording(*found, "be queried");
+  return found->queue->poll(found->queue->last_ticket());
 }
 
 std::vector<Marker> outstanding_work() {
@@ -166,6 +181,10 @@ void wait_for_outstanding_work() {
 
 void wait_for_streams(const Context& context) {
   for_each_stream_of(context, [](Handle, const Stream& stream) { wait_until_idle(stream); });
+}
+
+void stop_recordings(const Context& context) {
+  for_each_stream_of(context, [](Handle, const Stream& stream) { stop_recording(stream); });
 }
 
 void forget_failures(const Context& context) {

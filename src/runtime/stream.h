@@ -12,10 +12,13 @@ namespace foothill::runtime {
 inline constexpr int kMaxStreamsPerDevice = 4096;
 
 struct Stream {
-  // Throws if the context has stopped.
+  // Throws if the context has stopped. A stream that records keeps the task, and returns 0.
   Ticket submit(TaskPtr task) const;
   // Waits, then reports a task that has failed. False if the deadline came first.
+  // Throws if the stream records.
   [[nodiscard]] bool synchronize(Ticket ticket, Deadline deadline) const;
+  // Whether its tasks go into a graph instead of its queue.
+  [[nodiscard]] bool records() const;
 
   [[nodiscard]] Context& context() const { return health->context(); }
   [[nodiscard]] int32_t id() const { return health->stream_id(); }
@@ -41,6 +44,7 @@ StreamPtr any_stream(Handle stream);
 
 void synchronize_stream(Handle stream, int32_t timeout);
 void synchronize_device(int32_t timeout);
+bool is_stream_idle(Handle stream);
 
 // The ends of all queues that have unfinished tasks, including those of destroyed streams.
 std::vector<Marker> outstanding_work();
@@ -48,6 +52,7 @@ void wait_for_outstanding_work();
 
 // For all streams of a context.
 void wait_for_streams(const Context& context);
+void stop_recordings(const Context& context);
 void forget_failures(const Context& context);
 void destroy_streams(const Context& context);
 

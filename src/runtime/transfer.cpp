@@ -2,6 +2,7 @@
 
 #include "acl/acl_rt.h"
 #include "core/callback_scope.h"
+#include "runtime/capture.h"
 #include "runtime/device.h"
 #include "runtime/memory.h"
 #include "runtime/platform.h"
@@ -50,7 +51,11 @@ CopyTask routed(CopyTask copy) {
 
 // The client may free pageable memory as soon as the call returns.
 void submit(const Stream& stream, TaskPtr task, bool pageable) {
-  if (pageable) CallbackScope::check_may_wait();
+  if (pageable) {
+    CallbackScope::check_may_wait();
+    check_mode_allows("a copy or fill with pageable memory");
+    check_not_recording(stream, "use host memory that is neither pinned nor registered");
+  }
   const Ticket ticket = stream.submit(std::move(task));
   if (!pageable) return;
   stream.queue->wait(ticket, {});
@@ -96,11 +101,13 @@ FillTask linear_fill(void* destination, size_t room, int32_t value, size_t count
 
 void copy_now(const CopyTask& copy) {
   current_context();
+  check_mode_allows("a synchronous copy");
   if (copy.width != 0) platform().backend->copy(routed(copy));
 }
 
 // ggml fills from threads that have no context.
 void fill_now(const FillTask& fill) {
+  check_mode_allows("a synchronous fill");
   if (fill.size != 0) platform().backend->fill(fill);
 }
 

@@ -41,9 +41,7 @@ aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout) 
 
 aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
   return guarded_result(__func__, status, "status", [&] {
-    const StreamPtr found = any_stream(stream);
-    return found->queue->poll(found->queue->last_ticket()) ? ACL_STREAM_STATUS_COMPLETE
-                                                           : ACL_STREAM_STATUS_NOT_READY;
+    return is_stream_idle(stream) ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
   });
 }
 
