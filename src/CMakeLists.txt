@@ -32,6 +32,8 @@ foreach(family IN LISTS families)
 ]])
   list(APPEND core_sources ${generated}/families/${name}.cpp)
   list(APPEND kernel_sources ${generated}/families/${name}.cpp)
+  # A kernel is one loop, and -O3 would compile a copy of it for each of its modes.
+  set_property(SOURCE ${generated}/families/${name}.cpp PROPERTY COMPILE_OPTIONS -O2 -fno-math-errno)
 endforeach()
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -73,7 +75,7 @@ target_compile_options(foothill_core PRIVATE -falign-loops=32)
 if(FOOTHILL_LTO AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT FOOTHILL_SANITIZE)
   # A small call crosses many small functions. The kernels gain nothing, and would slow the link.
   target_compile_options(foothill_core PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-flto=auto>)
-  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -fno-lto)
+  set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-lto)
 endif()
 
 # ---- What follows from the operators' definitions

@@ -3,7 +3,7 @@ foothill_batch(foothill_generate)
 target_link_libraries(foothill_generate PRIVATE foothill_core)
 
 add_executable(foothill foothill/main.cpp)
-target_link_libraries(foothill PRIVATE foothill_core CLI11::CLI11)
+target_link_libraries(foothill PRIVATE foothill_core CLI11::CLI11 nlohmann_json::nlohmann_json)
 # It only parses arguments and prints, and optimising CLI11 doubles the time to compile it.
 target_compile_options(foothill PRIVATE -O0)
 set_target_properties(foothill PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -8,15 +8,15 @@
 
 namespace foothill::api {
 
-inline aclnnStatus phase_one(const char* function, const Operator& op,
-                             std::initializer_list<const void*> arguments, uint64_t* workspace_size,
-                             aclOpExecutor** executor) {
+[[gnu::noinline]] inline aclnnStatus phase_one(const char* function, const Operator& op,
+                                               std::initializer_list<const void*> arguments,
+                                               uint64_t* workspace_size, aclOpExecutor** executor) {
   return guarded(function,
                  [&] { runtime::plan_operator(op, arguments, workspace_size, executor); });
 }
 
-inline aclnnStatus phase_two(const char* function, const aclOpExecutor* executor,
-                             aclrtStream stream) {
+[[gnu::noinline]] inline aclnnStatus phase_two(const char* function, const aclOpExecutor* executor,
+                                               aclrtStream stream) {
   return guarded(function, [&] { runtime::launch_executor(executor, stream); });
 }
 

@@ -102,6 +102,8 @@ class DTypeSet {
     return (bits_ >> index_of(type) & 1U) != 0;
   }
 
+  [[nodiscard]] constexpr uint32_t bits() const { return bits_; }
+
   template <class Visitor>
   constexpr void for_each(Visitor visitor) const {
     for (size_t i = 0; i < kDTypeCount; ++i) {

@@ -88,20 +88,45 @@ constexpr float round_to_odd(From value) {
   }
 }
 
-// Integers wrap and floating values round once, to nearest even. Defined for the pairs that
-// can_cast allows, and from integers to bool.
+// NaN gives 0, and the rest is truncated. s32 and s64 saturate; narrower and unsigned types wrap
+// from there, so -1.0 is 255 in u8, as in PyTorch.
+template <class To, class From>
+constexpr To truncate(From value) {
+  if constexpr (std::is_same_v<To, int32_t> || std::is_same_v<To, int64_t>) {
+    constexpr auto kMost = static_cast<To>(~uint64_t{0} >> (65 - (8 * sizeof(To))));
+    constexpr auto kLeast = static_cast<From>(-kMost - 1);
+    const From low = value > kLeast ? value : kLeast;
+    const From fitting = value < -kLeast ? low : 0;
+    return value >= -kLeast ? kMost : static_cast<To>(fitting);
+  } else if constexpr (sizeof(To) < 4) {
+    return static_cast<To>(truncate<int32_t>(value));
+  } else {
+    if (value >= From{0x1p64}) return static_cast<To>(-1);
+    if (value >= From{0x1p63}) return static_cast<To>(static_cast<uint64_t>(value));
+    return static_cast<To>(truncate<int64_t>(value));
+  }
+}
+
+// Integers wrap, and floating values round once, to nearest even. A complex number loses its
+// imaginary part, except that it is true if either part is.
 template <class To, class From>
 constexpr To cast(From value) {
   if constexpr (std::is_same_v<From, Bool>) {
     return cast<To>(static_cast<uint8_t>(value.byte != 0));
   } else if constexpr (std::is_same_v<To, From>) {
     return value;
+  } else if constexpr (std::is_same_v<To, Bool> && ComplexElement<From>) {
+    return {static_cast<uint8_t>(cast<Bool>(value.real).byte | cast<Bool>(value.imag).byte)};
+  } else if constexpr (std::is_same_v<To, Bool> && HalfElement<From>) {
+    return {static_cast<uint8_t>((value.bits & 0x7FFF) != 0)};
   } else if constexpr (std::is_same_v<To, Bool>) {
     return {static_cast<uint8_t>(value != 0)};
   } else if constexpr (ComplexElement<To> && ComplexElement<From>) {
     return {cast<typename To::Part>(value.real), cast<typename To::Part>(value.imag)};
   } else if constexpr (ComplexElement<To>) {
     return {cast<typename To::Part>(value), {}};
+  } else if constexpr (ComplexElement<From>) {
+    return cast<To>(value.real);
   } else if constexpr (HalfElement<From> && std::is_same_v<To, float>) {
     return widen(value);
   } else if constexpr (HalfElement<From>) {
@@ -112,8 +137,9 @@ constexpr To cast(From value) {
     return narrow_to_f16(value);
   } else if constexpr (std::is_same_v<To, BF16>) {
     return narrow_to_bf16(value);
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+    return truncate<To>(value);
   } else {
-    static_assert(std::is_integral_v<From> || std::is_floating_point_v<To>);
     return static_cast<To>(value);
   }
 }

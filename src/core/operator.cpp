@@ -16,6 +16,12 @@ struct Registry {
 
 }  // namespace
 
+std::string_view c_name(CType type) {
+  constexpr std::array kNames{"aclTensor*", "aclTensorList*", "aclScalar*", "bool",        "int",
+                              "int64_t",    "float",          "double",     "aclDataType", "char*"};
+  return kNames[static_cast<size_t>(type)];
+}
+
 void register_operator(std::unique_ptr<Operator> op) {
   const std::string_view name = op->signature().name;
   if (!immortal<Registry>().by_name.try_emplace(name, std::move(op)).second) {

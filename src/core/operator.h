@@ -12,44 +12,90 @@
 
 namespace foothill {
 
+enum class CType : uint8_t {
+  tensor,
+  tensor_list,
+  scalar,
+  c_bool,
+  c_int,
+  c_int64,
+  c_float,
+  c_double,
+  data_type,
+  string
+};
+
 enum class Role : uint8_t {
-  input,        // A tensor.
-  output,       // A tensor.
-  in_place,     // A tensor that is both.
-  operand,      // A scalar that is promoted with the tensors, such as `other`.
-  coefficient,  // A scalar that goes straight to the working type, such as `alpha`.
+  // Of tensors.
+  input,
+  output,
+  in_place,   // Both.
+  condition,  // An input that takes no part in promotion. Any value but 0 is true.
+  // Of scalars and attributes. These three are promoted with the tensors:
+  operand,  // Rounded or wrapped to the promoted type, such as `other`.
+  limit,    // The same, but an integer saturates.
+  factor,   // Goes straight to the working type.
+  // These are not:
+  coefficient,  // Goes straight to the working type, and may not be of a higher category.
+  value,        // Cast to the promoted type, whatever that loses.
+  setting,      // Only phase one looks at it.
 };
 
 struct Parameter {
   std::string_view name;
+  CType type = CType::tensor;
   Role role = Role::input;
   DTypeSet dtypes;
-  bool declared_const = true;  // The manuals are not regular in this.
-  bool confirmed = true;       // Whether a manual gives the dtype list.
+  bool declared_const = true;    // The manuals are not regular in this.
+  bool confirmed = true;         // Whether a manual gives the dtype list.
+  bool is_optional = false;      // It may be null.
+  bool has_first_dtype = false;  // It must have that of the first parameter.
+  bool ignored = false;          // A tensor that is neither checked nor touched.
 
   [[nodiscard]] constexpr bool is_read() const {
-    return role == Role::input || role == Role::in_place;
+    return role == Role::input || role == Role::in_place || role == Role::condition;
   }
   [[nodiscard]] constexpr bool is_written() const {
     return role == Role::output || role == Role::in_place;
   }
-  [[nodiscard]] constexpr bool is_tensor() const { return is_read() || is_written(); }
+  [[nodiscard]] constexpr bool promotes_as_scalar() const {
+    return role == Role::operand || role == Role::limit || role == Role::factor;
+  }
+  [[nodiscard]] constexpr bool has_dtypes() const { return type <= CType::scalar; }
 
-  [[nodiscard]] constexpr Parameter as_const() const {
-    return {name, role, dtypes, true, confirmed};
+  [[nodiscard]] constexpr Parameter as_const() const { return with(&Parameter::declared_const); }
+  [[nodiscard]] constexpr Parameter as_mutable() const {
+    return with(&Parameter::declared_const, false);
   }
   [[nodiscard]] constexpr Parameter unconfirmed() const {
-    return {name, role, dtypes, declared_const, false};
+    return with(&Parameter::confirmed, false);
+  }
+  [[nodiscard]] constexpr Parameter optional() const { return with(&Parameter::is_optional); }
+  [[nodiscard]] constexpr Parameter like_first() const { return with(&Parameter::has_first_dtype); }
+  [[nodiscard]] constexpr Parameter unused() const { return with(&Parameter::ignored); }
+
+ private:
+  [[nodiscard]] constexpr Parameter with(bool Parameter::* flag, bool value = true) const {
+    Parameter changed = *this;
+    changed.*flag = value;
+    return changed;
   }
 };
 
-inline constexpr size_t kMaxParameters = 8;
+// Such as "aclTensor*" or "int64_t".
+std::string_view c_name(CType type);
 
-// A copy of what a descriptor held when phase one was called. The parameter's role says which
-// member is set.
+inline constexpr size_t kMaxParameters = 8;
+inline constexpr size_t kMaxListMembers = 4096;
+
+// A copy of what the client passed to phase one. The parameter's type says which members are set.
 struct Argument {
+  bool present;  // Only an optional one may be absent.
   View view;
-  Scalar scalar;
+  Scalar scalar;        // Also of an attribute.
+  const char* text;     // Null for a number.
+  const View* members;  // Of a list.
+  size_t member_count;
 };
 
 class Operator {
@@ -68,8 +114,7 @@ class Operator {
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return signature_.parameters; }
 
   // Phase one: checks one argument for each parameter. It reads no tensor data.
-  [[nodiscard]] virtual TaskPtr plan(std::span<const Argument> arguments,
-                                     const Chip& chip) const = 0;
+  [[nodiscard]] virtual TaskPtr plan(std::span<Argument> arguments, const Chip& chip) const = 0;
 
  private:
   Signature signature_;

@@ -15,6 +15,13 @@ constexpr DType complex_holding(DType floating) {
   return floating == DType::f64 ? DType::c128 : DType::c64;
 }
 
+// The type of a complex number's parts. A real one is its own.
+constexpr DType part_of(DType type) {
+  if (type == DType::c32) return DType::f16;
+  if (type == DType::c64) return DType::f32;
+  return type == DType::c128 ? DType::f64 : type;
+}
+
 // Tensor with tensor; `none` if the two do not combine.
 constexpr DType promote(DType a, DType b) {
   if (a == b) return a;

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "core/promotion.h"
-
 namespace foothill {
 namespace {
 
@@ -11,14 +9,10 @@ using Conversion = void (*)(const Scalar& from, std::byte* to);
 
 template <DType kFrom, DType kTo>
 constexpr Conversion conversion() {
-  if constexpr (can_cast(kFrom, kTo) || category_of(kFrom) == Category::integer) {
-    return [](const Scalar& from, std::byte* to) {
-      const auto value = cast<Element<kTo>>(from.get<Element<kFrom>>());
-      std::memcpy(to, &value, sizeof value);
-    };
-  } else {
-    return nullptr;
-  }
+  return [](const Scalar& from, std::byte* to) {
+    const auto value = cast<Element<kTo>>(from.get<Element<kFrom>>());
+    std::memcpy(to, &value, sizeof value);
+  };
 }
 
 constexpr auto kConversions = []<size_t... kPair>(std::index_sequence<kPair...>) {

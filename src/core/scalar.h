@@ -23,7 +23,6 @@ class Scalar {
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] int32_t acl_dtype() const { return acl_dtype_; }
 
-  // `type` must be one that `cast` can reach.
   void assign(const Scalar& from, DType type);
   [[nodiscard]] Scalar to(DType type) const {
     Scalar result;

@@ -91,19 +91,15 @@ bool CopyTask::overlaps() const {
 TaskLabel Task::label() const {
   // In the order of the variant.
   constexpr std::array<std::string_view, std::variant_size_v<decltype(work)>> kKinds{
-      "an operator", "a copy", "a fill", "an event record", "a wait", "a callback", "a task"};
+      "an operator", "a copy",     "a fill", "an event record",
+      "a wait",      "a callback", "a task", "a fold"};
   return {op != nullptr ? op->signature().name : kKinds[work.index()], submitter};
 }
 
-std::span<Operand> Task::operands() {
-  auto* pointwise = std::get_if<PointwiseTask>(&work);
-  if (pointwise == nullptr) return {};
-  return std::span(pointwise->operands).first(pointwise->layout.operand_count);
-}
-
-bool Task::is_empty() const {
-  const auto* pointwise = std::get_if<PointwiseTask>(&work);
-  return pointwise != nullptr && pointwise->count == 0;
+std::span<PointwiseTask> Task::steps() {
+  if (auto* pointwise = std::get_if<PointwiseTask>(&work)) return {pointwise, 1};
+  if (auto* fold = std::get_if<FoldTask>(&work)) return fold->steps;
+  return {};
 }
 
 }  // namespace foothill

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <variant>
+#include <vector>
 
 #include "core/layout.h"
 #include "core/overlap.h"
@@ -32,7 +33,8 @@ struct Operand {
   std::byte* data;  // The tensorData of the descriptor, which an executor can replace.
   int64_t offset;   // In bytes.
   DType dtype;
-  uint8_t parameter;  // Its place among the operator's parameters.
+  uint8_t parameter;    // Its place among the operator's parameters.
+  uint16_t member = 0;  // And in that list, if it is one.
 
   [[nodiscard]] std::byte* first_element() const { return data + offset; }
 };
@@ -56,6 +58,10 @@ struct PointwiseTask {
   Layout layout;
   std::array<Operand, kMaxOperands> operands;
   Scalars scalars;
+
+  [[nodiscard]] std::span<Operand> used_operands() {
+    return std::span(operands).first(layout.operand_count);
+  }
 
   [[nodiscard]] Footprint footprint(int operand) const {
     return {reinterpret_cast<uintptr_t>(operands[operand].first_element()),
@@ -86,6 +92,12 @@ struct Location {
   int device = 0;
 
   [[nodiscard]] bool is_device() const { return kind == Kind::device; }
+};
+
+// An operator on a list. Each step after the first takes the output as its first input. Phase two
+// queues the steps one by one, so no back end sees this.
+struct FoldTask {
+  std::vector<PointwiseTask> steps;
 };
 
 // `rows` runs of `width` bytes. Source and destination may overlap if there is one row.
@@ -142,14 +154,13 @@ struct Task {
   explicit Task(std::in_place_type_t<Work> kind, Args&&... arguments)
       : work(kind, std::forward<Args>(arguments)...) {}
 
-  // The tensors of an operator's task, and whether it has no element to compute.
-  [[nodiscard]] std::span<Operand> operands();
-  [[nodiscard]] bool is_empty() const;
+  // The work of an operator's task.
+  [[nodiscard]] std::span<PointwiseTask> steps();
 
   [[nodiscard]] TaskLabel label() const;
 
   std::variant<PointwiseTask, CopyTask, FillTask, StampTask, WaitTask, CallbackTask,
-               BookkeepingTask>
+               BookkeepingTask, FoldTask>
       work;
   const Operator* op = nullptr;  // Null for the runtime's own tasks.
   uint32_t submitter = 0;        // The id of the thread that queued it.

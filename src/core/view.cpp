@@ -38,6 +38,23 @@ View View::make(std::span<const int64_t> shape, std::span<const int64_t> strides
   return view;
 }
 
+View View::stretched_to(const View& other) const {
+  Dims steps{};
+  for (int axis = 0; axis < rank; ++axis) {
+    if (shape[axis] != 1) steps[other.rank - rank + axis] = strides[axis];
+  }
+  return make(std::span(other.shape).first(other.rank), steps, offset, acl_dtype, format, data);
+}
+
+View View::padded_to(int new_rank) const {
+  View padded = *this;
+  for (; padded.rank < new_rank; ++padded.rank) {
+    padded.shape[padded.rank] = 1;
+    padded.strides[padded.rank] = 1;
+  }
+  return padded;
+}
+
 std::string format_dims(std::span<const int64_t> dims) {
   return fmt::format("[{}]", fmt::join(dims, ", "));
 }

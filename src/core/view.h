@@ -22,6 +22,11 @@ struct View {
   static View make(std::span<const int64_t> shape, std::span<const int64_t> strides, int64_t offset,
                    int32_t acl_dtype, int32_t format, void* data);
 
+  // The same elements, repeated to the shape of `other`, to which this must broadcast.
+  [[nodiscard]] View stretched_to(const View& other) const;
+  // With axes of extent 1 after its own, up to a rank of at most kMaxRank.
+  [[nodiscard]] View padded_to(int new_rank) const;
+
   Dims shape;    // Outermost first. Only the first kMaxRank are kept.
   Dims strides;  // In elements.
   int64_t offset;

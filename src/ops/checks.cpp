@@ -55,17 +55,14 @@ void check_not_expanded(const Parameter& parameter, const View& view) {
   }
 }
 
-std::string describe_inputs(std::span<const Parameter* const> parameters,
+std::string describe_inputs(std::span<const std::string_view> names,
                             std::span<const View* const> views) {
   std::vector<std::string> inputs;
   for (size_t i = 1; i < views.size(); ++i) {
-    inputs.push_back(
-        fmt::format("{} {}", parameters[i]->name, format_dims(views[i]->shape, views[i]->rank)));
+    inputs.push_back(fmt::format("{} {}", names[i], format_dims(views[i]->shape, views[i]->rank)));
   }
   return fmt::to_string(fmt::join(inputs, " and "));
 }
-
-}  // namespace
 
 void check_tensor(const Parameter& parameter, const View& view, const Chip& chip) {
   if (!chip.family.supported(parameter.dtypes).contains(view.dtype)) {
@@ -92,28 +89,51 @@ void check_tensor(const Parameter& parameter, const View& view, const Chip& chip
   if (!view.contiguous && parameter.is_written()) check_not_expanded(parameter, view);
 }
 
-void check_scalar(const Parameter& parameter, const Scalar& scalar, const Chip& chip) {
-  if (!chip.family.supported(parameter.dtypes).contains(scalar.dtype())) {
-    refuse_dtype(parameter, scalar.acl_dtype(), chip);
+void check_list(const Parameter& parameter, std::span<const View> members, const Chip& chip) {
+  if (members.empty()) fail(kInvalid, "{} is empty, but must hold a tensor.", parameter.name);
+  for (const View& member : members) {
+    const std::string name = fmt::format("{}[{}]", parameter.name, &member - members.data());
+    Parameter named = parameter;
+    named.name = name;
+    check_tensor(named, member, chip);
+    if (member.dtype != members[0].dtype) {
+      fail(kInvalid, "{} is {}, but must have the dtype of {}[0], {}.", name, name_of(member.dtype),
+           parameter.name, name_of(members[0].dtype));
+    }
   }
 }
 
-void check_output_cast(DType result, const Parameter& parameter, const View& output) {
+}  // namespace
+
+void check_argument(const Parameter& parameter, const Argument& argument, const Chip& chip) {
+  if (!argument.present || parameter.ignored) return;
+  if (parameter.type == CType::tensor) {
+    check_tensor(parameter, argument.view, chip);
+  } else if (parameter.type == CType::scalar) {
+    if (!chip.family.supported(parameter.dtypes).contains(argument.scalar.dtype())) {
+      refuse_dtype(parameter, argument.scalar.acl_dtype(), chip);
+    }
+  } else if (parameter.type == CType::tensor_list) {
+    check_list(parameter, {argument.members, argument.member_count}, chip);
+  }
+}
+
+void check_output_cast(DType result, std::string_view name, const View& output) {
   // torch_npu's tests match the words from "can't" to "type".
   if (!can_cast(result, output.dtype)) {
     fail(kInvalid,
          "result type {} can't be cast to the desired output type {} of {}. A cast may only keep "
          "or raise the category: bool, integer, floating, complex.",
-         name_of(result), name_of(output.dtype), parameter.name);
+         name_of(result), name_of(output.dtype), name);
   }
 }
 
-void check_broadcast(std::span<const Parameter* const> parameters,
-                     std::span<const View* const> views) {
+void check_broadcast(std::span<const std::string_view> names, std::span<const View* const> views,
+                     bool stretch) {
   int rank = 0;
   for (const View* input : views.subspan(1)) rank = std::max(rank, input->rank);
   const View& out = *views[0];
-  bool fits_output = rank == out.rank;
+  bool fits_output = stretch ? rank <= out.rank : rank == out.rank;
   Dims shape;
   for (int axis = 0; axis < rank; ++axis) {
     shape[axis] = 1;
@@ -125,16 +145,20 @@ void check_broadcast(std::span<const Parameter* const> parameters,
         fail(kInvalid,
              "the shapes of {} cannot broadcast. Counted from the right, extents must be equal "
              "or 1.",
-             describe_inputs(parameters, views));
+             describe_inputs(names, views));
       }
       shape[axis] = extent;
     }
-    fits_output = fits_output && out.shape[axis] == shape[axis];
+    fits_output = fits_output && (out.shape[axis + out.rank - rank] == shape[axis] ||
+                                  (stretch && shape[axis] == 1));
+  }
+  if (!fits_output && stretch) {
+    fail(kInvalid, "{} cannot broadcast to the shape of {}, {}.", describe_inputs(names, views),
+         names[0], format_dims(out.shape, out.rank));
   }
   if (!fits_output) {
-    fail(kInvalid, "{} has shape {}, but must have {}, the broadcast shape of {}.",
-         parameters[0]->name, format_dims(out.shape, out.rank), format_dims(shape, rank),
-         describe_inputs(parameters, views));
+    fail(kInvalid, "{} has shape {}, but must have {}, the broadcast shape of {}.", names[0],
+         format_dims(out.shape, out.rank), format_dims(shape, rank), describe_inputs(names, views));
   }
 }
 

@@ -8,15 +8,15 @@
 
 namespace foothill::ops {
 
-// Dtype, format, rank, size and alignment; for an output, also that it is not an expanded view.
-void check_tensor(const Parameter& parameter, const View& view, const Chip& chip);
-void check_scalar(const Parameter& parameter, const Scalar& scalar, const Chip& chip);
+// A scalar's dtype. A tensor's dtype, format, rank, size and alignment; for an output, also that it
+// is not an expanded view. For a list, that it has members of one dtype, and all that for each.
+void check_argument(const Parameter& parameter, const Argument& argument, const Chip& chip);
 
-void check_output_cast(DType result, const Parameter& parameter, const View& output);
+void check_output_cast(DType result, std::string_view name, const View& output);
 
-// `views` holds the output and then the inputs, and `parameters` their descriptions. The inputs
-// must broadcast together, to exactly the output's shape.
-void check_broadcast(std::span<const Parameter* const> parameters,
-                     std::span<const View* const> views);
+// `views` holds the output and then the inputs. The inputs must broadcast together, to exactly the
+// output's shape, or with `stretch` to one that broadcasts to it.
+void check_broadcast(std::span<const std::string_view> names, std::span<const View* const> views,
+                     bool stretch);
 
 }  // namespace foothill::ops

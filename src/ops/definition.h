@@ -1,8 +1,12 @@
-// The words in which a file under families/ defines a pointwise operator.
+// The words in which a file under families/ defines a pointwise operator:
+//
+//   FOOTHILL_POINTWISE(Name, Formula, {...})   has kernels of its own, made from Formula::apply
+//   FOOTHILL_FORWARDED(Name, {...})            always hands its calls on to another definition
+//
+// A formula takes the input tensors and then the scalars, each in the order of the signature.
 #pragma once
 
 #include <array>
-#include <cmath>
 #include <initializer_list>
 #include <string_view>
 
@@ -11,101 +15,153 @@
 
 namespace foothill::ops {
 
+class Call;
+
 using enum DType;
 
 inline constexpr DTypeSet kIntegers{u8, s8, s16, s32, s64};
-inline constexpr DTypeSet kFloats{f16, bf16, f32, f64};
-inline constexpr DTypeSet kReals = DTypeSet{boolean} | kIntegers | kFloats;
-inline constexpr DTypeSet kNumbers = kReals | DTypeSet{c64, c128};
+inline constexpr DTypeSet kIntegrals = kIntegers | DTypeSet{boolean};
+inline constexpr DTypeSet kNarrowFloats{f16, bf16, f32};
+inline constexpr DTypeSet kFloats = kNarrowFloats | DTypeSet{f64};
+inline constexpr DTypeSet kComplexes{c64, c128};
+inline constexpr DTypeSet kReals = kIntegrals | kFloats;
+inline constexpr DTypeSet kNumbers = kReals | kComplexes;
 
 // Dtype lists are those of the newest chips; ChipFamily::supported derives the others.
+
 constexpr Parameter input(std::string_view name, DTypeSet dtypes) {
-  return {name, Role::input, dtypes};
-}
-constexpr Parameter operand(std::string_view name, DTypeSet dtypes) {
-  return {name, Role::operand, dtypes};
-}
-constexpr Parameter coefficient(std::string_view name, DTypeSet dtypes) {
-  return {name, Role::coefficient, dtypes};
+  return {name, CType::tensor, Role::input, dtypes};
 }
 constexpr Parameter output(std::string_view name, DTypeSet dtypes) {
-  return {name, Role::output, dtypes, false};
+  return {name, CType::tensor, Role::output, dtypes, false};
+}
+// For an operator that has only an in-place form.
+constexpr Parameter updated(std::string_view name, DTypeSet dtypes) {
+  return {name, CType::tensor, Role::in_place, dtypes, false};
+}
+constexpr Parameter condition(std::string_view name, DTypeSet dtypes) {
+  return {name, CType::tensor, Role::condition, dtypes};
+}
+constexpr Parameter input_list(std::string_view name, DTypeSet dtypes) {
+  return {name, CType::tensor_list, Role::input, dtypes};
+}
+constexpr Parameter scalar(std::string_view name, Role role, DTypeSet dtypes) {
+  return {name, CType::scalar, role, dtypes};
+}
+constexpr Parameter operand(std::string_view name, DTypeSet dtypes) {
+  return scalar(name, Role::operand, dtypes);
+}
+constexpr Parameter coefficient(std::string_view name, DTypeSet dtypes) {
+  return scalar(name, Role::coefficient, dtypes);
+}
+// A plain C value.
+constexpr Parameter attribute(std::string_view name, CType type, Role role = Role::setting) {
+  return {name, type, role, {}, false};
 }
 
 // How the promoted type and the result type follow from the arguments.
 enum class Typing : uint8_t {
-  arithmetic,  // The result has the promoted type.
-  floating,    // The same, after bool and integers have become f32.
-  comparison,  // The result is bool, and an integer scalar is never wrapped.
+  arithmetic,           // The result has the promoted type.
+  floating,             // The same, after bool and integers have become f32.
+  comparison,           // The result is bool, and an integer scalar is never wrapped.
+  floating_comparison,  // The result is bool, after bool and integers have become f32.
+  logical,              // All inputs become bool.
+  real_part,            // A complex result may go to a real output, which gets its real part.
+  floating_real_part,   // The same, after bool and integers have become f32.
+  complex,              // Real inputs become complex.
+  cast,                 // All inputs become the output's dtype, whatever that loses.
 };
 
-// The aclnnInplace twin, whose selfRef stands for the first input and the output.
-enum class InPlace : uint8_t { mutable_self, const_self };
+enum class Shapes : uint8_t {
+  broadcast,  // The inputs broadcast together, to exactly the output's shape.
+  equal,      // Every tensor has the output's shape.
+  stretch,    // Each input broadcasts to the output's shape.
+};
+
+// The aclnnInplace twin, whose first parameter stands for the first input and the output. It takes
+// the dtypes that both do.
+struct Twin {
+  std::string_view self;  // The name of that parameter; empty if there is no twin.
+  bool declared_const = false;
+  DTypeSet lacks;  // What none of the twin's parameters takes.
+};
+inline constexpr Twin kSelfRef{"selfRef"};
+inline constexpr Twin kConstSelfRef{"selfRef", true};
 
 struct PointwiseDefinition {
-  std::string_view header;
-  std::string_view value;  // What the output becomes, for the header and the reference.
+  std::string_view header;  // Empty for one that is not exported, and that others forward to.
+  std::string_view value;   // What the output becomes, for the header and the reference.
   std::array<Parameter, kMaxParameters> parameters;  // In the order of the C signature.
+  Twin in_place;
   Typing typing = Typing::arithmetic;
-  InPlace in_place = InPlace::mutable_self;
+  Shapes shapes = Shapes::broadcast;
+  // Promoted types that are refused, although the parameters' lists allow them.
+  DTypeSet never_in;
   // Lets bool tensors take an integer coefficient, as true or false.
   bool integer_scales_bool = false;
+  // Lets integer inputs that are computed in f32 go back into an integer output.
+  bool truncates = false;
+  // A wider output gets a result that was never rounded to f16 or bf16.
+  bool keeps_precision = false;
+  // The formula outweighs converting f16 and bf16 through a buffer, so they share f32's kernel.
+  bool lengthy = false;
+  // Sees each call first. It may refuse it, change its arguments, or hand it on.
+  void (*route)(Call& call) = nullptr;
   // Work that depends only on scalars, done once in phase one. It gets them in the working
   // type, and leaves what the formula takes.
   void (*prepare)(Scalars& scalars) = nullptr;
 };
 
-constexpr int input_count(const PointwiseDefinition& definition) {
-  int count = 0;
-  for (const Parameter& parameter : definition.parameters) {
-    count += !parameter.name.empty() && parameter.is_read() ? 1 : 0;
-  }
-  return count;
+constexpr bool gives_truths(Typing typing) {
+  return typing == Typing::comparison || typing == Typing::floating_comparison;
 }
 
 constexpr DType apply_typing(Typing typing, DType promoted) {
-  const bool integral = promoted != none && category_of(promoted) <= Category::integer;
-  return typing == Typing::floating && integral ? f32 : promoted;
+  if (promoted == none) return none;
+  if (typing == Typing::logical) return boolean;
+  const bool floats = typing == Typing::floating || typing == Typing::floating_comparison ||
+                      typing == Typing::floating_real_part;
+  if (floats && category_of(promoted) <= Category::integer) return f32;
+  return typing == Typing::complex ? complex_holding(promoted) : promoted;
 }
-
-// The types in which an integer tensor is compared with an integer scalar, narrowest first.
-inline constexpr std::array kComparisonIntegers{u8, s8, s16, u16, s32, s64};
 
 // Every promoted type that a call can have, and so needs a kernel.
 constexpr DTypeSet promoted_types(const PointwiseDefinition& definition) {
-  DTypeSet types = definition.parameters[0].dtypes;
+  DTypeSet types;
   for (const Parameter& parameter : definition.parameters) {
-    if (parameter.name.empty() || (!parameter.is_read() && parameter.role != Role::operand)) {
-      continue;
-    }
-    DTypeSet combined;
-    types.for_each([&](DType a) {
-      parameter.dtypes.for_each([&](DType b) {
-        combined =
-            combined | DTypeSet{parameter.is_read() ? promote(a, b) : promote_with_scalar(a, b)};
-      });
+    if (definition.typing == Typing::cast && parameter.is_written()) return parameter.dtypes;
+    if (parameter.role != Role::input) continue;
+    // Lists of tensors that are in use promote to nothing new, but for these two.
+    types = types | parameter.dtypes;
+    if (types.contains(u8) && types.contains(s8)) types = types | DTypeSet{s16};
+    if (types.contains(f16) && types.contains(bf16)) types = types | DTypeSet{f32};
+  }
+  DTypeSet all = types;
+  for (const Parameter& parameter : definition.parameters) {
+    if (!parameter.promotes_as_scalar()) continue;
+    parameter.dtypes.for_each([&](DType scalar) {
+      types.for_each([&](DType type) { all = all | DTypeSet{promote_with_scalar(type, scalar)}; });
     });
-    types = combined;
   }
   DTypeSet promoted;
-  types.for_each(
+  all.for_each(
       [&](DType type) { promoted = promoted | DTypeSet{apply_typing(definition.typing, type)}; });
-  if (definition.typing == Typing::comparison) {
-    for (const DType type : kComparisonIntegers) promoted = promoted | DTypeSet{type};
-  }
-  return promoted;
+  return promoted - definition.never_in;
 }
 
 // For a back end that compiles formulas at run time.
 struct FormulaSource {
-  std::string_view name;    // Of its struct.
+  std::string_view name;    // Of the definition.
+  std::string_view type;    // The struct with the formula.
   std::string_view family;  // Its file, such as "ops/families/arithmetic.inc".
 };
 
-// Registers aclnn<name> and its twin, and returns the number of their formula.
-uint32_t define_pointwise(FormulaSource source, const PointwiseDefinition& definition);
+// The number under which back ends find the kernels of the definition with this name.
+uint32_t formula_number(std::string_view name);
+const FormulaSource& formula_source(uint32_t formula);
 
-// By number.
-const std::vector<FormulaSource>& formula_sources();
+// Registers aclnn<name> and its twin. `source` is empty for a definition without a formula.
+bool define_pointwise(std::string_view name, const PointwiseDefinition& definition,
+                      const FormulaSource& source);
 
 }  // namespace foothill::ops

@@ -1,200 +1,104 @@
-// Phase one of every pointwise operator: from a definition and arguments to a task.
-#include <fmt/ranges.h>
-
+// From a definition to the operators that clients see: itself and its in-place twin.
 #include <algorithm>
+#include <unordered_map>
 
-#include "core/error.h"
-#include "core/float_mode.h"
 #include "core/lifetime.h"
 #include "ops/checks.h"
-#include "ops/definition.h"
+#include "ops/planner.h"
 
 namespace foothill::ops {
 namespace {
 
-bool holds(DType integer, int64_t value) {
-  return Scalar::of<s64>(value).to(integer).to(s64).get<int64_t>() == value;
-}
-
-// The narrowest type that holds both the scalar and every value of the tensors' type.
-DType exact_comparison_type(DType tensors, const Scalar& scalar) {
-  const auto value = scalar.to(s64).get<int64_t>();
-  for (const DType type : kComparisonIntegers) {
-    const bool holds_tensors =
-        type == tensors || tensors == boolean || (size_of(type) > size_of(tensors) && type != u16);
-    if (holds_tensors && holds(type, value)) return type;
-  }
-  return tensors;
-}
+struct Definitions {
+  std::unordered_map<std::string_view, Planner> planners;
+  std::vector<FormulaSource> formulas;  // By number.
+};
 
 class PointwiseOperator final : public Operator {
  public:
-  PointwiseOperator(Signature signature, const PointwiseDefinition& definition, uint32_t formula)
-      : Operator(std::move(signature)), definition_(definition), formula_(formula) {
-    for (size_t i = 0; i < parameters().size(); ++i) {
-      const Parameter& parameter = parameters()[i];
-      const auto place = static_cast<uint8_t>(i);
-      if (parameter.is_written()) tensors_.insert(tensors_.begin(), place);
-      if (parameter.is_read()) tensors_.push_back(place);
-      if (!parameter.is_tensor()) scalars_.push_back(place);
-    }
-    for (const uint8_t place : tensors_) tensor_parameters_.push_back(&parameters()[place]);
-  }
+  // `places` gives, for each parameter of the definition, the signature's that supplies it.
+  PointwiseOperator(Signature signature, const Planner& planner, std::vector<uint8_t> places)
+      : Operator(std::move(signature)), planner_(planner), places_(std::move(places)) {}
 
-  [[nodiscard]] TaskPtr plan(std::span<const Argument> arguments, const Chip& chip) const override {
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      if (parameters()[i].is_tensor()) {
-        check_tensor(parameters()[i], arguments[i].view, chip);
-      } else {
-        check_scalar(parameters()[i], arguments[i].scalar, chip);
-      }
+  [[nodiscard]] TaskPtr plan(std::span<Argument> arguments, const Chip& chip) const override {
+    for (size_t i = 0; i < arguments.size(); ++i)
+      check_argument(parameters()[i], arguments[i], chip);
+    Binding binding;
+    for (size_t i = 0; i < places_.size(); ++i) {
+      binding[i] = {&arguments[places_[i]], parameters()[places_[i]].name, places_[i]};
     }
-    auto task = std::make_unique<Task>(std::in_place_type<PointwiseTask>);
-    auto& work = std::get<PointwiseTask>(task->work);
+    planner_.check_agreement(binding);
+    TaskPtr task = planner_.plan(binding);
     task->op = this;
-    work.formula = formula_;
-    work.promoted = promoted_type(arguments);
-    work.result = definition_.typing == Typing::comparison ? boolean : work.promoted;
-    plan_scalars(arguments, work);
-    plan_tensors(arguments, work);
     return task;
   }
 
  private:
-  [[nodiscard]] DType promoted_type(std::span<const Argument> arguments) const {
-    DType tensors = arguments[tensors_[1]].view.dtype;
-    for (size_t i = 2; i < tensors_.size(); ++i) {
-      tensors = promote(tensors, arguments[tensors_[i]].view.dtype);
-    }
-    DType promoted = tensors;
-    for (const uint8_t place : scalars_) {
-      if (parameters()[place].role != Role::operand) continue;
-      const auto& scalar = arguments[place].scalar;
-      promoted = promote_with_scalar(promoted, scalar.dtype());
-      if (definition_.typing == Typing::comparison && promoted != none &&
-          category_of(promoted) == Category::integer) {
-        promoted = exact_comparison_type(tensors, scalar);
-      }
-    }
-    if (promoted == none) refuse_promotion(arguments);
-    return apply_typing(definition_.typing, promoted);
-  }
-
-  [[noreturn]] void refuse_promotion(std::span<const Argument> arguments) const {
-    std::vector<std::string> promoted;
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      const Parameter& parameter = parameters()[i];
-      if (parameter.is_read() || parameter.role == Role::operand) {
-        const DType dtype =
-            parameter.is_read() ? arguments[i].view.dtype : arguments[i].scalar.dtype();
-        promoted.push_back(fmt::format("{} {}", parameter.name, name_of(dtype)));
-      }
-    }
-    fail(ACLNN_ERR_PARAM_INVALID,
-         "{} have no promoted type. DT_UINT16, DT_UINT32 and DT_UINT64 promote no other type and "
-         "to no other type.",
-         fmt::to_string(fmt::join(promoted, " and ")));
-  }
-
-  void check_coefficient(const Parameter& parameter, DType dtype, DType promoted) const {
-    const bool excused = definition_.integer_scales_bool && category_of(dtype) == Category::integer;
-    if (!can_cast(dtype, promoted) && !excused) {
-      fail(
-          ACLNN_ERR_PARAM_INVALID,
-          "{} is {} and cannot be cast to {}, the promoted type of the inputs. Its category (bool, "
-          "integer, floating, complex) must be no higher than theirs.",
-          parameter.name, name_of(dtype), name_of(promoted));
-    }
-  }
-
-  void plan_scalars(std::span<const Argument> arguments, PointwiseTask& work) const {
-    const DefaultFloatMode float_mode;
-    const DType working = working_type(work.promoted);
-    for (size_t i = 0; i < scalars_.size(); ++i) {
-      const Parameter& parameter = parameters()[scalars_[i]];
-      const auto& scalar = arguments[scalars_[i]].scalar;
-      if (parameter.role == Role::coefficient) {
-        check_coefficient(parameter, scalar.dtype(), work.promoted);
-        work.scalars[i].assign(scalar, working);
-      } else {
-        work.scalars[i].assign(scalar.to(work.promoted), working);
-      }
-    }
-    if (definition_.prepare != nullptr) definition_.prepare(work.scalars);
-  }
-
-  void plan_tensors(std::span<const Argument> arguments, PointwiseTask& work) const {
-    const View& out = arguments[tensors_[0]].view;
-    check_output_cast(work.result, *tensor_parameters_[0], out);
-    std::array<const View*, kMaxOperands> all_views;
-    bool flat = true;
-    bool converts = false;
-    for (size_t i = 0; i < tensors_.size(); ++i) {
-      const View& view = arguments[tensors_[i]].view;
-      all_views[i] = &view;
-      const int64_t offset = view.count == 0 ? 0 : view.offset * size_of(view.dtype);
-      work.operands[i] = {view.data, offset, view.dtype, tensors_[i]};
-      flat = flat && view.contiguous && (i == 0 || same_shape(view, out));
-      converts = converts || view.dtype != (i == 0 ? work.result : work.promoted);
-    }
-    work.count = out.count;
-    work.plain = flat && !converts;
-    const std::span<const View* const> views(all_views.data(), tensors_.size());
-    if (!flat) check_broadcast(tensor_parameters_, views);
-    if (flat || work.count == 0) {
-      work.layout.assign_flat(views);
-    } else {
-      work.layout.assign(views);
-    }
-  }
-
-  const PointwiseDefinition& definition_;
-  uint32_t formula_;
-  // Places among the parameters. The tensors are in the order of a task's operands.
-  std::vector<uint8_t> tensors_;
-  std::vector<uint8_t> scalars_;
-  std::vector<const Parameter*> tensor_parameters_;
+  const Planner& planner_;
+  std::vector<uint8_t> places_;
 };
 
-Operator::Signature plain_signature(std::string_view name, const PointwiseDefinition& definition) {
+void register_operators(std::string_view name, const PointwiseDefinition& definition,
+                        const Planner& planner) {
   Operator::Signature signature{fmt::format("aclnn{}", name), definition.header, {}, {}};
+  std::vector<uint8_t> places;
   for (const Parameter& parameter : definition.parameters) {
-    if (!parameter.name.empty()) signature.parameters.push_back(parameter);
+    if (parameter.name.empty()) continue;
+    places.push_back(places.size());
+    signature.parameters.push_back(parameter);
   }
-  signature.summary = fmt::format("{} = {}", signature.parameters.back().name, definition.value);
-  return signature;
-}
+  const Parameter out = *std::ranges::find_if(signature.parameters, &Parameter::is_written);
+  signature.summary = fmt::format("{} = {}", out.name, definition.value);
+  register_operator(std::make_unique<PointwiseOperator>(signature, planner, places));
 
-Operator::Signature in_place_signature(std::string_view name,
-                                       const PointwiseDefinition& definition) {
-  Operator::Signature signature = plain_signature(fmt::format("Inplace{}", name), definition);
-  const Parameter out = signature.parameters.back();
+  const Twin& twin = definition.in_place;
+  if (twin.self.empty()) return;
+  signature.name = fmt::format("aclnnInplace{}", name);
   signature.parameters.pop_back();
+  places.back() = 0;
   Parameter& self = signature.parameters.front();
-  signature.summary = fmt::format("selfRef = {}, with selfRef as {}", definition.value, self.name);
-  self = {.name = "selfRef",
+  signature.summary = fmt::format("{} = {}", twin.self, definition.value);
+  if (twin.self != self.name)
+    signature.summary += fmt::format(", with {} as {}", twin.self, self.name);
+  self = {.name = twin.self,
           .role = Role::in_place,
           .dtypes = self.dtypes & out.dtypes,
-          .declared_const = definition.in_place == InPlace::const_self,
+          .declared_const = twin.declared_const,
           .confirmed = self.confirmed && out.confirmed};
-  return signature;
+  for (Parameter& parameter : signature.parameters)
+    parameter.dtypes = parameter.dtypes - twin.lacks;
+  register_operator(std::make_unique<PointwiseOperator>(signature, planner, places));
 }
 
 }  // namespace
 
-const std::vector<FormulaSource>& formula_sources() {
-  return immortal<std::vector<FormulaSource>>();
+uint32_t formula_number(std::string_view name) {
+  auto& formulas = immortal<Definitions>().formulas;
+  // Searched from the end, since a family's passes follow each other.
+  const auto found =
+      std::ranges::find(formulas.rbegin(), formulas.rend(), name, &FormulaSource::name);
+  if (found != formulas.rend()) return formulas.rend() - found - 1;
+  formulas.push_back({name});
+  return formulas.size() - 1;
 }
 
-uint32_t define_pointwise(FormulaSource source, const PointwiseDefinition& definition) {
-  const std::string_view name = source.name;
-  const auto formula = static_cast<uint32_t>(formula_sources().size());
-  immortal<std::vector<FormulaSource>>().push_back(source);
-  register_operator(
-      std::make_unique<PointwiseOperator>(plain_signature(name, definition), definition, formula));
-  register_operator(std::make_unique<PointwiseOperator>(in_place_signature(name, definition),
-                                                        definition, formula));
-  return formula;
+const FormulaSource& formula_source(uint32_t formula) {
+  return immortal<Definitions>().formulas[formula];
+}
+
+const Planner& find_planner(std::string_view name) {
+  return immortal<Definitions>().planners.at(name);
+}
+
+bool define_pointwise(std::string_view name, const PointwiseDefinition& definition,
+                      const FormulaSource& source) {
+  auto& all = immortal<Definitions>();
+  const uint32_t formula = source.name.empty() ? 0 : formula_number(name);
+  if (!source.name.empty()) all.formulas[formula] = source;
+  const auto [entry, is_new] = all.planners.try_emplace(name, definition, formula);
+  if (!is_new) fail(ACLNN_ERR_INNER_KEY_CONFLICT, "{} is defined twice.", name);
+  if (!definition.header.empty()) register_operators(name, definition, entry->second);
+  return true;
 }
 
 }  // namespace foothill::ops

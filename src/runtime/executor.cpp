@@ -2,6 +2,7 @@
 
 #include "core/callback_scope.h"
 #include "core/lifetime.h"
+#include "runtime/arguments.h"
 #include "runtime/descriptor.h"
 #include "runtime/platform.h"
 #include "runtime/stream.h"
@@ -29,26 +30,74 @@ void with_executor(const aclOpExecutor* handle, const Visitor& visitor) {
   if (!immortal<Executors>().visit(handle, visitor)) refuse_spent(handle);
 }
 
-void check_has_data(Task& task) {
-  for (const Operand& operand : task.operands()) {
+void check_has_data(const Operator& op, PointwiseTask& work) {
+  for (const Operand& operand : work.used_operands()) {
     if (operand.data == nullptr) {
       fail(ACLNN_ERR_PARAM_NULLPTR,
            "{} has elements but its tensorData is null. Give it an address in aclCreateTensor or "
            "with aclSetTensorAddr.",
-           task.op->parameters()[operand.parameter].name);
+           op.parameters()[operand.parameter].name);
     }
   }
 }
 
-// The place among the operator's parameters of the tensor with this index.
-size_t find_tensor(const Operator& op, Among among, size_t index) {
+// The first step overwrites the output, so a later member that shares memory with it is copied.
+Ticket submit_fold(const Stream& stream, Task& task) {
+  std::vector<PointwiseTask> work;
+  std::vector<Block> copies;
+  for (PointwiseTask& step : task.steps().subspan(1)) {
+    if (!may_overlap(step.footprint(0), step.footprint(2))) continue;
+    copies.push_back(
+        platform().backend->allocate_device(stream.context().device, step.distinct_bytes(2)));
+    work.push_back(step.detach(2, copies.back().get()));
+  }
+  work.insert(work.end(), task.steps().begin(), task.steps().end());
+  const auto keep_copies = [&] {
+    if (copies.empty()) return;
+    stream.submit(make_task(BookkeepingTask{.call = [copies] {}, .ignores_depth = true}));
+  };
+  Ticket ticket = 0;
+  try {
+    for (const PointwiseTask& step : work) {
+      TaskPtr part = make_task(step);
+      part->op = task.op;
+      ticket = stream.submit(std::move(part));
+    }
+  } catch (const Error&) {
+    keep_copies();
+    throw;
+  }
+  keep_copies();
+  return ticket;
+}
+
+struct TensorPlace {
+  size_t parameter;
+  size_t member = 0;
+};
+
+size_t member_count(Task& task, size_t parameter) {
+  size_t count = 1;
+  for (PointwiseTask& step : task.steps()) {
+    for (const Operand& operand : step.used_operands()) {
+      if (operand.parameter == parameter) count = std::max<size_t>(count, operand.member + 1);
+    }
+  }
+  return count;
+}
+
+// The tensor with this index. The members of a list count one by one, or the whole as one.
+TensorPlace find_tensor(Task& task, Among among, size_t index, bool counts_members) {
+  const Operator& op = *task.op;
   size_t count = 0;
   for (const Among side : {Among::inputs, Among::outputs}) {
     if (among != side && among != Among::all) continue;
     for (size_t place = 0; place < op.parameters().size(); ++place) {
       const Parameter& parameter = op.parameters()[place];
-      const bool counts = side == Among::inputs ? parameter.is_read() : parameter.is_written();
-      if (counts && count++ == index) return place;
+      if (!(side == Among::inputs ? parameter.is_read() : parameter.is_written())) continue;
+      const size_t members = counts_members ? member_count(task, place) : 1;
+      if (index - count < members) return {place, index - count};
+      count += members;
     }
   }
   constexpr std::array kNames{"input tensors", "output tensors", "input and output tensors"};
@@ -56,32 +105,36 @@ size_t find_tensor(const Operator& op, Among among, size_t index) {
        kNames[static_cast<size_t>(among)], op.signature().name, count - 1);
 }
 
+void rebind(Task& task, TensorPlace place, const aclTensor* tensor, void* address) {
+  const Parameter& parameter = task.op->parameters()[place.parameter];
+  descriptors().tensors.visit(tensor, "tensor", [&](Tensor& descriptor) {
+    // One tensor can be several operands, as the selfRef of an in-place operator is.
+    bool is_used = false;
+    for (PointwiseTask& step : task.steps()) {
+      for (Operand& operand : step.used_operands()) {
+        if (operand.parameter != place.parameter || operand.member != place.member) continue;
+        check_alignment(parameter, operand.dtype, address);
+        operand.data = static_cast<std::byte*>(address);
+        is_used = true;
+      }
+    }
+    if (!is_used && parameter.is_optional) {
+      fail(ACLNN_ERR_PARAM_INVALID, "{} was null in phase one, so it cannot get an address.",
+           parameter.name);
+    }
+    descriptor.set_data(address);
+  });
+}
+
 }  // namespace
 
 void plan_operator(const Operator& op, std::span<const void* const> arguments,
                    uint64_t* workspace_size, aclOpExecutor** executor) {
-  const std::vector<Parameter>& parameters = op.parameters();
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i] == nullptr) {
-      fail(ACLNN_ERR_PARAM_NULLPTR, "{} is null, but must be an {}.", parameters[i].name,
-           parameters[i].is_tensor() ? "aclTensor" : "aclScalar");
-    }
-  }
+  check_not_null(op, arguments);
   if (workspace_size == nullptr) fail(ACLNN_ERR_PARAM_NULLPTR, "workspaceSize is null.");
   if (executor == nullptr) fail(ACLNN_ERR_PARAM_NULLPTR, "executor is null.");
-
-  AllDescriptors& all = descriptors();
-  std::array<Argument, kMaxParameters> copies;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (parameters[i].is_tensor()) {
-      all.tensors.visit(arguments[i], parameters[i].name,
-                        [&](const Tensor& tensor) { copies[i].view = tensor.view(); });
-    } else {
-      all.scalars.visit(arguments[i], parameters[i].name,
-                        [&](const Scalar& scalar) { copies[i].scalar = scalar; });
-    }
-  }
-  TaskPtr task = op.plan(std::span(copies).first(arguments.size()), *platform().settings.chip);
+  Arguments copies(op, arguments);
+  TaskPtr task = op.plan(copies.all(), *platform().settings.chip);
   *executor = static_cast<aclOpExecutor*>(immortal<Executors>().insert({std::move(task)}));
   // Scratch memory is the back end's own: ggml passes workspaces that overlap live tensors.
   *workspace_size = 0;
@@ -97,9 +150,11 @@ void launch_executor(const aclOpExecutor* executor, Handle stream) {
   if (!live) refuse_spent(executor);
 
   const StreamPtr target = current_stream(stream);
-  if (task->is_empty()) return;
-  check_has_data(*task);
-  const Ticket ticket = target->submit(std::move(task));
+  if (task->steps().front().count == 0) return;
+  for (PointwiseTask& step : task->steps()) check_has_data(*task->op, step);
+  const Ticket ticket = std::holds_alternative<FoldTask>(task->work)
+                            ? submit_fold(*target, *task)
+                            : target->submit(std::move(task));
   if (platform().settings.launch_blocking && !CallbackScope::active() && !target->records()) {
     static_cast<void>(target->synchronize(ticket, {}));
   }
@@ -118,29 +173,30 @@ void rebind_tensor(const aclOpExecutor* executor, Among among, size_t index, acl
                    void* address) {
   if (tensor == nullptr) fail(ACLNN_ERR_INNER_NULLPTR, "tensor is null.");
   with_executor(executor, [&](const Executor& found) {
-    const Operator& op = *found.task->op;
-    const size_t place = find_tensor(op, among, index);
-    descriptors().tensors.visit(tensor, "tensor", [&](Tensor& descriptor) {
-      // The selfRef of an in-place operator is two operands.
-      for (Operand& operand : found.task->operands()) {
-        if (operand.parameter != place) continue;
-        check_alignment(op.parameters()[place], operand.dtype, address);
-        operand.data = static_cast<std::byte*>(address);
-      }
-      descriptor.set_data(address);
-    });
+    rebind(*found.task, find_tensor(*found.task, among, index, true), tensor, address);
   });
 }
 
-// No operator takes a tensor list, so every index is out of range or names a plain tensor.
-void rebind_list_member(const aclOpExecutor* executor, Among among, size_t index,
-                        const aclTensorList* list) {
+void rebind_list_member(const aclOpExecutor* executor, Among among, size_t index, size_t member,
+                        const aclTensorList* list, void* address) {
   if (list == nullptr) fail(ACLNN_ERR_INNER_NULLPTR, "tensors is null.");
   with_executor(executor, [&](const Executor& found) {
-    const Operator& op = *found.task->op;
-    fail(ACLNN_ERR_PARAM_INVALID,
-         "irIndex {} of {} is {}, which is a tensor and not a list. Use aclSetTensorAddr.", index,
-         op.signature().name, op.parameters()[find_tensor(op, among, index)].name);
+    Task& task = *found.task;
+    const size_t place = find_tensor(task, among, index, false).parameter;
+    const Parameter& parameter = task.op->parameters()[place];
+    if (parameter.type != CType::tensor_list) {
+      fail(ACLNN_ERR_PARAM_INVALID,
+           "irIndex {} of {} is {}, which is a tensor and not a list. Use aclSetTensorAddr.", index,
+           task.op->signature().name, parameter.name);
+    }
+    descriptors().tensor_lists.visit(list, "tensors", [&](const auto& members) {
+      const size_t count = std::min(members.size(), member_count(task, place));
+      if (member >= count) {
+        fail(ACLNN_ERR_PARAM_INVALID, "relativeIndex is {}, but {} has {} members.", member,
+             parameter.name, count);
+      }
+      rebind(task, {place, member}, members[member], address);
+    });
   });
 }
 

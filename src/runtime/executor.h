@@ -22,7 +22,7 @@ enum class Among : uint8_t { inputs, outputs, all };
 
 void rebind_tensor(const aclOpExecutor* executor, Among among, size_t index, aclTensor* tensor,
                    void* address);
-void rebind_list_member(const aclOpExecutor* executor, Among among, size_t index,
-                        const aclTensorList* list);
+void rebind_list_member(const aclOpExecutor* executor, Among among, size_t index, size_t member,
+                        const aclTensorList* list, void* address);
 
 }  // namespace foothill::runtime

@@ -34,7 +34,8 @@ cuda::KernelSpec kernel_for(std::string_view name, const std::vector<Shaped>& te
   auto tensor = tensors.begin();
   uintptr_t address = 0;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!op.parameters()[i].is_tensor()) {
+    arguments[i].present = true;
+    if (op.parameters()[i].type != CType::tensor) {
       arguments[i].scalar = Scalar::of<boolean>({1});
       continue;
     }

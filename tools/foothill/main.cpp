@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <nlohmann/json.hpp>
 
 #include "backend/cuda/backend.h"
 #include "core/operator.h"
@@ -39,10 +40,35 @@ void print_operators() {
   for (const Operator* op : all_operators()) {
     fmt::print("\n{}: {}\n", op->signature().name, op->signature().summary);
     for (const Parameter& parameter : op->parameters()) {
-      fmt::print("  {:<9}{}\n", parameter.name,
-                 short_names(chip.family.supported(parameter.dtypes)));
+      fmt::print("  {:<8} {}\n", parameter.name,
+                 parameter.has_dtypes() ? short_names(chip.family.supported(parameter.dtypes))
+                                        : std::string(c_name(parameter.type)));
     }
   }
+}
+
+void print_operators_as_json() {
+  const Chip& chip = *runtime::platform().settings.chip;
+  nlohmann::ordered_json operators;
+  for (const Operator* op : all_operators()) {
+    auto& entry = operators[op->signature().name];
+    entry = {{"header", op->signature().header}, {"summary", op->signature().summary}};
+    for (const Parameter& parameter : op->parameters()) {
+      std::vector<std::string_view> dtypes;
+      chip.family.supported(parameter.dtypes).for_each([&](DType type) {
+        dtypes.push_back(info(type).short_name);
+      });
+      entry["parameters"].push_back({{"name", parameter.name},
+                                     {"type", c_name(parameter.type)},
+                                     {"dtypes", dtypes},
+                                     {"read", parameter.is_read()},
+                                     {"written", parameter.is_written()},
+                                     {"optional", parameter.is_optional},
+                                     {"like_first", parameter.has_first_dtype},
+                                     {"unused", parameter.ignored}});
+    }
+  }
+  std::cout << operators.dump(2) << '\n';
 }
 
 int run(int argc, char** argv) {
@@ -50,8 +76,10 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", std::string(runtime::foothill_version()));
   app.add_subcommand("info", "Show the version, chip, devices, back end and GPUs")
       ->callback(print_info);
+  bool as_json = false;
   app.add_subcommand("ops", "List the operators and the dtypes that they take on this chip")
-      ->callback(print_operators);
+      ->callback([&] { as_json ? print_operators_as_json() : print_operators(); })
+      ->add_flag("--json", as_json, "For programs");
   app.require_subcommand(0, 1);
   CLI11_PARSE(app, argc, argv);
   if (app.get_subcommands().empty()) std::cout << app.help();

@@ -36,6 +36,7 @@ std::string declarations(const std::vector<const Operator*>& operators) {
   for (const Operator* op : operators) {
     text += fmt::format("\n/* {}\n", op->signature().summary);
     for (const Parameter& parameter : op->parameters()) {
+      if (!parameter.has_dtypes()) continue;
       text += fmt::format(" *   {}: {}\n", parameter.name, short_names(parameter.dtypes));
     }
     text += fmt::format(" */\n{};\n{};\n", phase_one(*op), phase_two(*op));
@@ -57,8 +58,8 @@ std::map<std::string_view, std::vector<const Operator*>> operators_by_header() {
 }
 
 std::string declaration(const Parameter& parameter) {
-  return fmt::format("{}{}* {}", parameter.declared_const ? "const " : "",
-                     parameter.is_tensor() ? "aclTensor" : "aclScalar", parameter.name);
+  return fmt::format("{}{} {}", parameter.declared_const ? "const " : "", c_name(parameter.type),
+                     parameter.name);
 }
 
 std::map<std::string, std::string> headers() {
@@ -70,7 +71,8 @@ std::map<std::string, std::string> headers() {
     files[fmt::format("aclnnop/level2/{}", header)] = fmt::format("#include \"../{}\"\n", header);
     umbrella += fmt::format("#include \"{}\"\n", header);
   }
-  files["aclnnop/aclnn_ops_math.h"] = umbrella;
+  // The manuals do not say which operator is in which, so each has all.
+  files["aclnnop/aclnn_ops_math.h"] = files["aclnnop/aclnn_ops_nn.h"] = umbrella;
   for (auto& [path, text] : files) text = with_guard(path, text);
   return files;
 }
@@ -85,8 +87,11 @@ std::string entry_points() {
 using namespace foothill;
 )";
   for (const Operator* op : all_operators()) {
-    std::vector<std::string_view> names;
-    for (const Parameter& parameter : op->parameters()) names.push_back(parameter.name);
+    std::vector<std::string> names;
+    for (const Parameter& parameter : op->parameters()) {
+      const bool is_pointer = c_name(parameter.type).ends_with('*');
+      names.push_back(fmt::format("{}{}", is_pointer ? "" : "&", parameter.name));
+    }
     text +=
         fmt::format(R"(
 {} {{

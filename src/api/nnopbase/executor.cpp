@@ -38,19 +38,23 @@ aclnnStatus aclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* t
 }
 
 aclnnStatus aclSetDynamicInputTensorAddr(aclOpExecutor* executor, size_t irIndex,
-                                         size_t /*relativeIndex*/, aclTensorList* tensors,
-                                         void* /*addr*/) {
-  return guarded(__func__, [&] { rebind_list_member(executor, Among::inputs, irIndex, tensors); });
+                                         size_t relativeIndex, aclTensorList* tensors, void* addr) {
+  return guarded(__func__, [&] {
+    rebind_list_member(executor, Among::inputs, irIndex, relativeIndex, tensors, addr);
+  });
 }
 
 aclnnStatus aclSetDynamicOutputTensorAddr(aclOpExecutor* executor, size_t irIndex,
-                                          size_t /*relativeIndex*/, aclTensorList* tensors,
-                                          void* /*addr*/) {
-  return guarded(__func__, [&] { rebind_list_member(executor, Among::outputs, irIndex, tensors); });
+                                          size_t relativeIndex, aclTensorList* tensors,
+                                          void* addr) {
+  return guarded(__func__, [&] {
+    rebind_list_member(executor, Among::outputs, irIndex, relativeIndex, tensors, addr);
+  });
 }
 
-aclnnStatus aclSetDynamicTensorAddr(aclOpExecutor* executor, size_t irIndex,
-                                    size_t /*relativeIndex*/, aclTensorList* tensors,
-                                    void* /*addr*/) {
-  return guarded(__func__, [&] { rebind_list_member(executor, Among::all, irIndex, tensors); });
+aclnnStatus aclSetDynamicTensorAddr(aclOpExecutor* executor, size_t irIndex, size_t relativeIndex,
+                                    aclTensorList* tensors, void* addr) {
+  return guarded(__func__, [&] {
+    rebind_list_member(executor, Among::all, irIndex, relativeIndex, tensors, addr);
+  });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cpu/instruction_set.h"
+#include "core/promotion.h"
 
 namespace foothill::cpu {
 
@@ -8,11 +9,11 @@ namespace foothill::cpu {
 class BoundKernel {
  public:
   BoundKernel(const PointwiseTask& task, const InstructionSet& instruction_set)
-      : kernel_((*instruction_set.kernels[task.formula])[index_of(task.promoted)]),
-        operand_count_(static_cast<uint8_t>(task.layout.operand_count)),
-        input_size_(info(task.promoted).size),
-        output_size_(info(task.result).size),
-        scalars_(task.scalars) {}
+      : BoundKernel(task, *instruction_set.kernels[task.formula]) {}
+
+  // Those of the task, unless it is in a 16-bit type that has no kernel: then its working type.
+  [[nodiscard]] DType input_type() const { return input_type_; }
+  [[nodiscard]] DType output_type() const { return output_type_; }
 
   [[nodiscard]] int64_t step() const { return kernel_.step; }
   [[nodiscard]] int operand_count() const { return operand_count_; }
@@ -29,12 +30,20 @@ class BoundKernel {
  private:
   static constexpr RowSteps kNoPitches{};
 
+  BoundKernel(const PointwiseTask& task, const KernelTable& kernels)
+      : input_type_(kernels[index_of(task.promoted)].run != nullptr ? task.promoted
+                                                                    : working_type(task.promoted)),
+        output_type_(task.result == task.promoted ? input_type_ : task.result),
+        operand_count_(static_cast<uint8_t>(task.layout.operand_count)),
+        kernel_(kernels[index_of(input_type_)]),
+        scalars_(task.scalars) {}
+
   void run_tail(const RowPointers& row, int64_t begin, int64_t count, Kernel::Mode mode) const;
 
-  Kernel kernel_;
+  DType input_type_;
+  DType output_type_;
   uint8_t operand_count_;
-  uint8_t input_size_;
-  uint8_t output_size_;
+  Kernel kernel_;
   Scalars scalars_;
 };
 

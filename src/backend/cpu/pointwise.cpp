@@ -99,9 +99,13 @@ RowPointers first_elements(const PointwiseTask& task) {
   return first;
 }
 
-void run_small_and_plain(const PointwiseTask& task, const Machine& machine) {
+// False if the task's type has no kernel of its own.
+bool try_small_and_plain(const PointwiseTask& task, const Machine& machine) {
+  const BoundKernel kernel(task, *machine.instruction_set);
+  if (kernel.input_type() != task.promoted) return false;
   const DefaultFloatMode float_mode;
-  BoundKernel(task, *machine.instruction_set).run(first_elements(task), task.count, 0);
+  kernel.run(first_elements(task), task.count, 0);
+  return true;
 }
 
 [[gnu::noinline]] void run_unaliased(const PointwiseTask& task, const Machine& machine) {
@@ -148,7 +152,7 @@ void run_pointwise(const PointwiseTask& task, const Machine& machine) {
   for (int input = 1; input < task.layout.operand_count; ++input) {
     if (task.clobbers(input)) return run_with_detached_inputs(task, machine);
   }
-  if (is_small_and_plain(task)) return run_small_and_plain(task, machine);
+  if (is_small_and_plain(task) && try_small_and_plain(task, machine)) return;
   run_unaliased(task, machine);
 }
 

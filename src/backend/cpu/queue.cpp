@@ -167,6 +167,7 @@ void CpuQueue::execute(const Task& task) const {
                  [](const WaitTask& work) { work.marker.queue->wait(work.marker.ticket, {}); },
                  [](const CallbackTask& work) { run_callback(work); },
                  [](const BookkeepingTask& work) { work.call(); },
+                 [](const FoldTask&) {},
              },
              task.work);
 }

@@ -17,16 +17,18 @@ RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instructio
     : kernel_(task, instruction_set),
       movers_(*instruction_set.movers),
       may_repeat_(!task.layout.output_overlaps_itself) {
-  int64_t widest = size_of(task.promoted);
+  int64_t widest = size_of(kernel_.input_type());
   bool needs_buffers = false;
   for (int index = 0; index < kernel_.operand_count(); ++index) {
     const Operand& operand = task.operands[index];
-    const size_t own = index_of(operand.dtype);
     Route& route = routes_[index];
     route.step = steps[index];
     route.size = size_of(operand.dtype);
-    route.convert = index == 0 ? movers_.convert[index_of(task.result)][own]
-                               : movers_.convert[own][index_of(task.promoted)];
+    const size_t from = index_of(index == 0 ? kernel_.output_type() : operand.dtype);
+    const size_t through = index_of(index == 0 ? task.result : task.promoted);
+    const size_t to = index_of(index == 0 ? operand.dtype : kernel_.input_type());
+    route.convert = movers_.convert[from][through];
+    (route.convert == nullptr ? route.convert : route.then) = movers_.convert[through][to];
     if (route.convert != nullptr || route.step != 2 * route.size) every_second_ = false;
     if (route.step == 0) mode_ |= 1U << index;
     if (route.convert != nullptr || route.is_strided()) {
@@ -36,6 +38,8 @@ RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instructio
       mode_ |= Kernel::kBypassCache;
     }
   }
+  // Fed with the gaps of an output, a formula without inputs would gain nothing.
+  if (kernel_.operand_count() == 1) every_second_ = false;
   if (task.is_in_place()) may_repeat_ = false;
   if (needs_buffers) {
     chunk_ = static_cast<int32_t>(kChunkBytes / widest / (every_second_ ? 2 : 1));
@@ -115,14 +119,25 @@ inline void RowRunner::run_staged(const RowPointers& chunk, int64_t count,
       route.convert(converted[input], data, route.step == 0 ? 1 : count);
       data = converted[input];
     }
+    if (route.then != nullptr) {
+      route.then(gathered[input], data, route.step == 0 ? 1 : count);
+      data = gathered[input];
+    }
     staged[input] = data;
   }
 
   const Route& out = routes_[0];
   std::byte* const contiguous = out.is_strided() ? gathered[0] : chunk[0];
-  staged[0] = out.convert != nullptr ? converted[0] : contiguous;
+  staged[0] = out.then != nullptr      ? gathered[0]
+              : out.convert != nullptr ? converted[0]
+                                       : contiguous;
   kernel_.run(staged, count, mode);
-  if (out.convert != nullptr) out.convert(contiguous, converted[0], count);
+  if (out.then != nullptr) {
+    out.convert(converted[0], gathered[0], count);
+    out.then(contiguous, converted[0], count);
+  } else if (out.convert != nullptr) {
+    out.convert(contiguous, converted[0], count);
+  }
   if (out.is_strided()) {
     movers_.copiers_for(out.size).scatter(chunk[0], contiguous, out.step, count,
                                           after(chunk, count));

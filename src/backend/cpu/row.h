@@ -26,6 +26,7 @@ class RowRunner {
   struct Route {
     int64_t step = 0;
     Movers::Convert convert = nullptr;  // Null if it has the kernel's dtype.
+    Movers::Convert then = nullptr;     // If it is rounded to a 16-bit type on the way.
     int64_t size = 0;
 
     [[nodiscard]] bool is_strided() const { return step != size && step != 0; }

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "core/promotion.h"
 #include "ops/definition.h"
 
@@ -16,9 +18,20 @@ std::string_view type_name(DType type) {
   return kNames[index_of(type)];
 }
 
-// The compiler's messages then name the file and its line.
+// With the files that it includes, each marked so that the compiler's messages name it.
 std::string file(std::string_view path) {
-  return fmt::format("#line 1 \"{}\"\n{}", path, embedded_text(path));
+  constexpr std::string_view kInclude = "\n#include \"";
+  std::string_view rest = embedded_text(path);
+  std::string text = fmt::format("#line 1 \"{}\"\n", path);
+  for (size_t at = 0; (at = rest.find(kInclude)) != std::string_view::npos;) {
+    const size_t name = at + kInclude.size();
+    const size_t end = rest.find('"', name);
+    text += fmt::format("{}\n{}", rest.substr(0, at), file(rest.substr(name, end - name)));
+    rest.remove_prefix(end + 1);
+    const std::string_view whole = embedded_text(path);
+    text += fmt::format("#line {} \"{}\"", std::count(whole.begin(), rest.begin(), '\n') + 2, path);
+  }
+  return text.append(rest);
 }
 
 std::string device_file(std::string_view name) {
@@ -26,15 +39,17 @@ std::string device_file(std::string_view name) {
 }
 
 std::string prelude() {
-  return fmt::format("inline constexpr int kMaxOperands = {}, kMaxScalars = {}, kMaxRank = {};\n",
+  return "#define FOOTHILL_FORMULA __forceinline__\n" +
+         fmt::format("inline constexpr int kMaxOperands = {}, kMaxScalars = {}, kMaxRank = {};\n",
                      kMaxOperands, kMaxScalars, kMaxRank) +
          device_file("standard.cuh") + file("core/element.inc") + device_file("conversions.cuh") +
-         device_file("lanes.cuh") + device_file("arguments.inc") + device_file("element.cuh");
+         file("ops/formula/types.inc") + device_file("raw.cuh") + file("ops/formula/lanes.inc") +
+         device_file("arguments.inc") + device_file("element.cuh");
 }
 
 std::string formulas(std::string_view family) {
-  return "#define FOOTHILL_FORMULA __forceinline__\n#define FOOTHILL_POINTWISE(...)\n" +
-         file("ops/vocabulary.inc") + file(family);
+  return "#define FOOTHILL_POINTWISE(...)\n#define FOOTHILL_FORWARDED(...)\n" +
+         file("ops/formula/vocabulary.inc") + file(family);
 }
 
 std::string kernel_type(const KernelSpec& kernel, std::string_view computation) {
@@ -62,10 +77,11 @@ KernelSource kernel_source(const KernelSpec& kernel) {
   std::string computation(name);
   std::string body = prelude() + device_file(kernel.walk == Walk::tiles ? "tiles.cuh" : "rows.cuh");
   if (kernel.formula != kCopyFormula) {
-    const ops::FormulaSource& formula = ops::formula_sources()[kernel.formula];
+    const ops::FormulaSource& formula = ops::formula_source(kernel.formula);
     name = formula.name;
-    computation = fmt::format("Computation<{}, {}, {}, {}>", name, type_name(kernel.promoted),
-                              type_name(working_type(kernel.promoted)), type_name(kernel.result));
+    computation =
+        fmt::format("Computation<{}, {}, {}, {}>", formula.type, type_name(kernel.promoted),
+                    type_name(working_type(kernel.promoted)), type_name(kernel.result));
     body += formulas(formula.family);
   }
   constexpr std::array kWalks{"flat", "rows", "tiles"};

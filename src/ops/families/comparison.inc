@@ -1,16 +1,173 @@
-// Comparisons.
+// Comparisons. The result is bool, and 1 or 0 in an output of any other dtype.
 
-struct LeScalar {
+constexpr DTypeSet kOrdered = kReals | kWideUnsigned;
+constexpr DTypeSet kAnyType = kNumbers | kWideUnsigned;
+
+struct Equal {
+  template <class V>
+  static FOOTHILL_FORMULA auto apply(V self, V other) {
+    return self == other;
+  }
+};
+FOOTHILL_POINTWISE(EqTensor, Equal, {
+    .header = "aclnn_eq_tensor.h",
+    .value = "self == other",
+    .parameters = {input("self", kAnyType).unconfirmed(), input("other", kAnyType).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kConstSelfRef,
+    .typing = Typing::comparison,
+})
+
+FOOTHILL_POINTWISE(EqScalar, Equal, {
+    .header = "aclnn_eq_scalar.h",
+    .value = "self == other",
+    .parameters = {input("self", kAnyType).unconfirmed(), operand("other", kAnyType).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kConstSelfRef,
+    .typing = Typing::comparison,
+})
+
+struct Unequal {
+  template <class V>
+  static FOOTHILL_FORMULA auto apply(V self, V other) {
+    return self != other;
+  }
+};
+FOOTHILL_POINTWISE(NeTensor, Unequal, {
+    .header = "aclnn_ne_tensor.h",
+    .value = "self != other",
+    .parameters = {input("self", kAnyType).unconfirmed(), input("other", kAnyType).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::comparison,
+})
+
+FOOTHILL_POINTWISE(NeScalar, Unequal, {
+    .header = "aclnn_ne_scalar.h",
+    .value = "self != other",
+    .parameters = {input("self", kAnyType).unconfirmed(), operand("other", kAnyType).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::comparison,
+})
+
+struct Less {
+  template <class V>
+  static FOOTHILL_FORMULA auto apply(V self, V other) {
+    return self < other;
+  }
+};
+FOOTHILL_POINTWISE(LtTensor, Less, {
+    .header = "aclnn_lt_tensor.h",
+    .value = "self < other",
+    .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kConstSelfRef,
+    .typing = Typing::comparison,
+})
+
+FOOTHILL_POINTWISE(LtScalar, Less, {
+    .header = "aclnn_lt_scalar.h",
+    .value = "self < other",
+    .parameters = {input("self", kOrdered), operand("other", kOrdered).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kConstSelfRef,
+    .typing = Typing::comparison,
+})
+
+struct LessOrEqual {
   template <class V>
   static FOOTHILL_FORMULA auto apply(V self, V other) {
     return self <= other;
   }
 };
-FOOTHILL_POINTWISE(LeScalar, {
+FOOTHILL_POINTWISE(LeTensor, LessOrEqual, {
+    .header = "aclnn_le_tensor.h",
+    .value = "self <= other",
+    .parameters = {input("self", kOrdered).unconfirmed(), input("other", kOrdered).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::comparison,
+})
+
+FOOTHILL_POINTWISE(LeScalar, LessOrEqual, {
     .header = "aclnn_le_scalar.h",
     .value = "self <= other",
-    .parameters = {input("self", kReals | DTypeSet{u16}),
-                   operand("other", kReals | DTypeSet{u16}),
-                   output("out", kNumbers | kWideUnsigned)},
+    .parameters = {input("self", kReals | DTypeSet{u16}), operand("other", kReals | DTypeSet{u16}),
+                   output("out", kAnyType)},
+    .in_place = kSelfRef,
     .typing = Typing::comparison,
+})
+
+struct Greater {
+  template <class V>
+  static FOOTHILL_FORMULA auto apply(V self, V other) {
+    return self > other;
+  }
+};
+FOOTHILL_FORWARDED(
+    GtTensor, {
+                  .header = "aclnn_gt_tensor.h",
+                  .value = "self > other",
+                  .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
+                                 output("out", kAnyType).unconfirmed()},
+                  .in_place = kConstSelfRef,
+                  .route = [](Call& call) { call.forward("LtTensor", {"other", "self", "out"}); },
+              })
+
+FOOTHILL_POINTWISE(GtScalar, Greater, {
+    .header = "aclnn_gt_scalar.h",
+    .value = "self > other",
+    .parameters = {input("self", kOrdered), operand("other", kOrdered).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::comparison,
+})
+
+struct GreaterOrEqual {
+  template <class V>
+  static FOOTHILL_FORMULA auto apply(V self, V other) {
+    return self >= other;
+  }
+};
+FOOTHILL_FORWARDED(
+    GeTensor, {
+                  .header = "aclnn_ge_tensor.h",
+                  .value = "self >= other",
+                  .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
+                                 output("out", kAnyType).unconfirmed()},
+                  .in_place = kSelfRef,
+                  .route = [](Call& call) { call.forward("LeTensor", {"other", "self", "out"}); },
+              })
+
+FOOTHILL_POINTWISE(GeScalar, GreaterOrEqual, {
+    .header = "aclnn_ge_scalar.h",
+    .value = "self >= other",
+    .parameters = {input("self", kOrdered), operand("other", kOrdered).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::comparison,
+})
+
+struct IsClose {
+  template <class V>
+  static FOOTHILL_FORMULA auto apply(V self, V other, V rtol, V atol, V equal_nan) {
+    const V distance = abs(self - other);
+    return self == other || (is_finite(distance) && distance <= atol + abs(rtol * other)) ||
+           (equal_nan != 0 && is_nan(self) && is_nan(other));
+  }
+};
+FOOTHILL_POINTWISE(IsClose, IsClose, {
+    .header = "aclnn_isclose.h",
+    .value = "abs(self - other) <= atol + rtol * abs(other)",
+    .parameters = {input("self", kReals), input("other", kReals),
+                   attribute("rtol", CType::c_double, Role::coefficient),
+                   attribute("atol", CType::c_double, Role::coefficient),
+                   attribute("equal_nan", CType::c_bool, Role::coefficient),
+                   output("out", {boolean})},
+    .typing = Typing::floating_comparison,
+    .lengthy = true,
+    .route = [](Call& call) {
+      for (const char* name : {"rtol", "atol"}) call.require(call.real(name) >= 0, name, "0 or more");
+    },
 })

@@ -6,12 +6,13 @@ struct XLogYScalarOther {
     return select(self == V::constant(0), at_zero, self * log_other);
   }
 };
-FOOTHILL_POINTWISE(XLogYScalarOther, {
+FOOTHILL_POINTWISE(XLogYScalarOther, XLogYScalarOther, {
     .header = "aclnn_x_log_y_scalar_other.h",
     .value = "self * log(other)",
     // The manual omits f64 for other, but that is what torch_npu passes.
     .parameters = {input("self", kReals - DTypeSet{f64}), operand("other", kReals),
                    output("out", kFloats - DTypeSet{f64})},
+    .in_place = kSelfRef,
     .typing = Typing::floating,
     .prepare = [](Scalars& scalars) {
       const double other = scalars[0].get<float>();

@@ -84,6 +84,17 @@ struct alignas(16) uint4 {
   unsigned x, y, z, w;
 };
 
+// CUDA's functions of double, and the exact ones of float, come from the host's C library.
+extern "C" {
+using Unary = double(double);
+using Binary = double(double, double);
+Unary acos, acosh, asin, asinh, atan, atanh, cbrt, ceil, cos, cosh, erf, erfc, exp, exp2, expm1,
+    fabs, floor, lgamma, log, log10, log1p, log2, rint, sin, sinh, sqrt, tan, tanh, tgamma, trunc;
+Binary atan2, copysign, fmax, fmin, fmod, hypot, pow;
+double frexp(double, int*), ldexp(double, int), fma(double, double, double);
+float sqrtf(float), floorf(float), truncf(float), rintf(float), fmodf(float, float);
+}
+
 inline unsigned __umulhi(unsigned a, unsigned b) { return 1ULL * a * b >> 32; }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return static_cast<unsigned __int128>(a) * b >> 64;

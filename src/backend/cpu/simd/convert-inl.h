@@ -1,4 +1,4 @@
-// Conversion of contiguous elements, for every pair of dtypes that a cast allows.
+// Conversion of contiguous elements, for every pair of dtypes.
 #if defined(FOOTHILL_SIMD_CONVERT_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef FOOTHILL_SIMD_CONVERT_INL_H_
 #undef FOOTHILL_SIMD_CONVERT_INL_H_
@@ -11,7 +11,6 @@
 
 #include "backend/cpu/instruction_set.h"
 #include "backend/cpu/simd/half-inl.h"
-#include "core/promotion.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
@@ -69,7 +68,9 @@ HWY_INLINE void convert_via(std::byte* to, const std::byte* from, int64_t count)
 
 template <class To, class From>
 HWY_NOINLINE void convert_row(std::byte* to, const std::byte* from, int64_t count) {
-  if constexpr (ComplexElement<From>) {
+  if constexpr (std::is_same_v<To, Bool> || (ComplexElement<From> && !ComplexElement<To>)) {
+    convert_each<To, From>(to, from, count);
+  } else if constexpr (ComplexElement<From>) {
     convert_row<typename To::Part, typename From::Part>(to, from, 2 * count);
   } else if constexpr (ComplexElement<To>) {
     using Part = typename To::Part;
@@ -91,7 +92,7 @@ HWY_NOINLINE void convert_row(std::byte* to, const std::byte* from, int64_t coun
 
 template <DType kFrom, DType kTo>
 constexpr Movers::Convert converter() {
-  if constexpr (kFrom != kTo && can_cast(kFrom, kTo)) {
+  if constexpr (kFrom != kTo) {
     return &convert_row<Element<kTo>, Element<kFrom>>;
   } else {
     return nullptr;

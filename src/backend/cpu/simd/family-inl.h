@@ -1,43 +1,39 @@
-// Compiles the file that FOOTHILL_FAMILY names: its definitions once, and its formulas once for
-// each instruction set. CMake makes a unit that includes this for each file of ops/families/.
-
-#ifndef FOOTHILL_FAMILY_IS_DEFINED
-#define FOOTHILL_FAMILY_IS_DEFINED
-
-#include "ops/definition.h"
-
-#define FOOTHILL_FORMULA
-#define FOOTHILL_POINTWISE(name, ...)                              \
-  constexpr PointwiseDefinition k##name##Definition = __VA_ARGS__; \
-  const uint32_t k##name##Formula = define_pointwise({#name, FOOTHILL_FAMILY}, k##name##Definition);
-
-namespace foothill::ops {
-namespace {
-#include FOOTHILL_FAMILY
-}  // namespace
-}  // namespace foothill::ops
-
-#undef FOOTHILL_FORMULA
-#undef FOOTHILL_POINTWISE
-
-#define FOOTHILL_FORMULA HWY_INLINE
-#define FOOTHILL_POINTWISE(name, ...)                                 \
-  [[maybe_unused]] const bool k##name##Registered = register_kernels( \
-      HWY_TARGET, ops::k##name##Formula, kKernels<name, ops::k##name##Definition>);
-
-#endif
+// Compiles the file that FOOTHILL_FAMILY names once for each instruction set, and registers its
+// operators in the last pass. CMake makes a unit that includes this for each file of ops/families/.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/family-inl.h"
 #include <hwy/foreach_target.h>
 
 #include "backend/cpu/simd/kernel-inl.h"
+#include "ops/call.h"
+
+#undef FOOTHILL_FORWARDED
+#undef FOOTHILL_POINTWISE
+#undef FOOTHILL_DEFINE
+
+#if HWY_ONCE
+#define FOOTHILL_DEFINE(name, ...) \
+  [[maybe_unused]] const bool k##name##Defined = define_pointwise(#name, k##name, __VA_ARGS__);
+#else
+#define FOOTHILL_DEFINE(name, ...)
+#endif
+
+#define FOOTHILL_FORWARDED(name, ...)                                   \
+  [[maybe_unused]] constexpr PointwiseDefinition k##name = __VA_ARGS__; \
+  FOOTHILL_DEFINE(name, {})
+
+#define FOOTHILL_POINTWISE(name, formula, ...)                                             \
+  constexpr PointwiseDefinition k##name = __VA_ARGS__;                                     \
+  constexpr KernelTable k##name##Kernels = make_kernels<formula, kernel_needs(k##name)>(); \
+  [[maybe_unused]] const bool k##name##Registered =                                        \
+      register_kernels(HWY_TARGET, formula_number(#name), k##name##Kernels);               \
+  FOOTHILL_DEFINE(name, {#name, #formula, FOOTHILL_FAMILY})
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
 namespace {
-#include "ops/vocabulary.inc"
-// After the vocabulary.
+using namespace ops;
 #include FOOTHILL_FAMILY
 }  // namespace
 }  // namespace foothill::cpu::HWY_NAMESPACE

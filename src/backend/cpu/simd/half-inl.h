@@ -7,7 +7,7 @@
 #define FOOTHILL_SIMD_HALF_INL_H_
 #endif
 
-#include "backend/cpu/simd/lanes-inl.h"
+#include "backend/cpu/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {

@@ -27,11 +27,12 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
   using Working = typename Stored::Working;
   using V = Lanes<Working>;
 
-  const std::byte* inputs[sizeof...(kInput)];
-  int64_t offset_masks[sizeof...(kInput)];
-  V scalars[sizeof...(kScalar) + 1];  // An array cannot be empty.
+  // An array cannot be empty.
+  const std::byte* inputs[sizeof...(kInput) + 1];
+  int64_t offset_masks[sizeof...(kInput) + 1];
+  V scalars[sizeof...(kScalar) + 1];
 
-  HWY_INLINE auto part(int64_t offset, int which) const {
+  HWY_INLINE auto part([[maybe_unused]] int64_t offset, [[maybe_unused]] int which) const {
     return Formula::template apply<V>(
         Stored::unpack(inputs[kInput] + (offset & offset_masks[kInput]), which)...,
         scalars[kScalar]...);
@@ -62,33 +63,32 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
   HWY_INLINE void prefetch_inputs(int64_t offset, int64_t bytes) const {
     constexpr int64_t kDistance = 1024;
     for (int64_t line = 0; line < bytes; line += kCacheLine) {
-      const int64_t ahead = offset + line + kDistance;
+      [[maybe_unused]] const int64_t ahead = offset + line + kDistance;
       (prefetch(std::bit_cast<uintptr_t>(inputs[kInput]) + (ahead & offset_masks[kInput])), ...);
     }
   }
 
   template <bool kGivesTruths>
-  static void run(const Rows& rows, const Scalars& values, Kernel::Mode mode) {
+  static void run(const Rows& rows, const Scalars& values [[maybe_unused]], Kernel::Mode mode) {
     constexpr int64_t kVectors = kGivesTruths ? sizeof(T) : 1;
     const int64_t out_bytes = rows.length * static_cast<int64_t>(sizeof(T)) / kVectors;
     const bool bypass_cache = (mode & Kernel::kBypassCache) != 0;
     const bool fetch_ahead = (mode & Kernel::kFetchAhead) != 0;
-    Loop loop{.scalars = {V::all(values[kScalar].template get<Working>())...}};
-    HWY_ALIGN std::byte repeated[sizeof...(kInput)][kVectorBytes];
+    Loop loop{.scalars = {V::constant(values[kScalar].template get<Working>())...}};
+    [[maybe_unused]] HWY_ALIGN std::byte repeated[sizeof...(kInput) + 1][kVectorBytes];
     for (int64_t row = 0; row < rows.count; ++row) {
       (loop.start_row(kInput, rows.first[kInput + 1] + (row * rows.pitches[kInput + 1]),
                       (mode >> (kInput + 1) & 1) != 0, repeated[kInput]),
        ...);
       auto* const out = reinterpret_cast<uint8_t*>(rows.first[0] + (row * rows.pitches[0]));
-#pragma GCC unroll 2
       for (int64_t at = 0; at < out_bytes; at += kVectorBytes) {
         Bytes result = loop.template evaluate<kVectors>(at * kVectors);
-        if constexpr (kGivesTruths) result = hn::And(result, splat<uint8_t>(1));
+        if constexpr (kGivesTruths) result &= 1;
         if (HWY_UNLIKELY(bypass_cache)) {
           if (fetch_ahead) loop.prefetch_inputs(at * kVectors, kVectors * kVectorBytes);
-          hn::Stream(result, Tag<uint8_t>(), out + at);
+          hn::Stream(to_highway(result), Tag<uint8_t>(), out + at);
         } else {
-          hn::StoreU(result, Tag<uint8_t>(), out + at);
+          std::memcpy(out + at, &result, kVectorBytes);
         }
       }
     }
@@ -100,31 +100,52 @@ struct Arity;
 template <class Result, class... Arguments>
 struct Arity<Result (*)(Arguments...)> : std::integral_constant<size_t, sizeof...(Arguments)> {};
 
-template <class Formula, const ops::PointwiseDefinition& kDefinition, DType kPromoted>
+// What of a definition decides its kernels.
+struct KernelNeeds {
+  uint32_t types = 0;  // The bits of a DTypeSet.
+  size_t inputs = 0;
+  bool gives_truths = false;
+};
+
+// A 16-bit type without a kernel goes through buffers to that of its working type.
+consteval KernelNeeds kernel_needs(const ops::PointwiseDefinition& definition) {
+  KernelNeeds needs{.gives_truths = ops::gives_truths(definition.typing)};
+  DTypeSet types;
+  ops::promoted_types(definition).for_each([&](DType type) {
+    const bool in_registers = kConvertsInRegisters && !definition.lengthy && type != DType::c32;
+    types = types | DTypeSet{working_type(type), in_registers ? type : DType::none};
+  });
+  needs.types = types.bits();
+  for (const Parameter& parameter : definition.parameters) {
+    needs.inputs += !parameter.name.empty() && parameter.is_read() && !parameter.ignored ? 1 : 0;
+  }
+  return needs;
+}
+
+template <class Formula, KernelNeeds kNeeds, size_t kType>
 constexpr Kernel make_kernel() {
-  if constexpr (ops::promoted_types(kDefinition).contains(kPromoted)) {
-    using T = Element<kPromoted>;
-    constexpr auto kApply = &Formula::template apply<Lanes<typename Storage<T>::Working>>;
-    constexpr size_t kInputs = ops::input_count(kDefinition);
-    constexpr size_t kScalars = Arity<std::remove_const_t<decltype(kApply)>>::value - kInputs;
-    static_assert(kInputs < kMaxOperands && kScalars <= kMaxScalars);
-    constexpr bool kGivesTruths = kDefinition.typing == ops::Typing::comparison;
-    return {&Loop<Formula, T, std::make_index_sequence<kInputs>,
-                  std::make_index_sequence<kScalars>>::template run<kGivesTruths>,
-            kVectorBytes / (kGivesTruths ? 1 : size_of(kPromoted))};
+  if constexpr ((kNeeds.types >> kType & 1) != 0) {
+    using T = Element<dtype_at(kType)>;
+    using Apply = decltype(&Formula::template apply<Lanes<typename Storage<T>::Working>>);
+    constexpr size_t kScalars = Arity<Apply>::value - kNeeds.inputs;
+    static_assert(kNeeds.inputs < kMaxOperands && kScalars <= kMaxScalars);
+    return {&Loop<Formula, T, std::make_index_sequence<kNeeds.inputs>,
+                  std::make_index_sequence<kScalars>>::template run<kNeeds.gives_truths>,
+            kVectorBytes / (kNeeds.gives_truths ? 1 : size_of(dtype_at(kType)))};
   } else {
     return {};
   }
 }
 
-template <class Formula, const ops::PointwiseDefinition& kDefinition, size_t... kType>
+template <class Formula, KernelNeeds kNeeds, size_t... kType>
 constexpr KernelTable make_kernels(std::index_sequence<kType...> /*types*/) {
-  return {make_kernel<Formula, kDefinition, dtype_at(kType)>()...};
+  return {make_kernel<Formula, kNeeds, kType>()...};
 }
 
-template <class Formula, const ops::PointwiseDefinition& kDefinition>
-inline constexpr KernelTable kKernels =
-    make_kernels<Formula, kDefinition>(std::make_index_sequence<kDTypeCount>{});
+template <class Formula, KernelNeeds kNeeds>
+constexpr KernelTable make_kernels() {
+  return make_kernels<Formula, kNeeds>(std::make_index_sequence<kDTypeCount>{});
+}
 
 }  // namespace foothill::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

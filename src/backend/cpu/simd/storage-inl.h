@@ -6,17 +6,34 @@
 #define FOOTHILL_SIMD_STORAGE_INL_H_
 #endif
 
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
 #include "backend/cpu/simd/half-inl.h"
+#include "backend/cpu/simd/raw-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
 
-using Bytes = Vector<uint8_t>;
+using Bytes = Raw<uint8_t>;
 
-// A lane of all ones for true.
-template <class T>
-HWY_INLINE auto raw_bits(Truths<T> truths) {
-  return hn::VecFromMask(Tag<typename LaneOf<T>::Type>(), truths.raw);
+// Without an instruction for f16, converting in the kernel would gain little and be long.
+inline constexpr bool kConvertsInRegisters = kHasFusedMultiplyAdd;
+
+// Halves the width of two vectors of truths, each kWidth bytes of ones or zeros.
+template <size_t kWidth>
+HWY_INLINE Bytes narrow_truths(Bytes first, Bytes second) {
+  // A saturating pack keeps ones and zeros of any width, in half of ConcatEven's instructions.
+#if HWY_TARGET == HWY_AVX2
+  return Bytes(_mm256_permute4x64_epi64(_mm256_packs_epi16(__m256i(first), __m256i(second)), 0xD8));
+#elif HWY_ARCH_X86_64 && HWY_TARGET != HWY_AVX3
+  return Bytes(_mm_packs_epi16(__m128i(first), __m128i(second)));
+#else
+  using Narrow = hwy::UnsignedFromSize<kWidth / 2>;
+  return Bytes(from_highway(hn::ConcatEven(Tag<Narrow>(), to_highway(Raw<Narrow>(second)),
+                                           to_highway(Raw<Narrow>(first)))));
+#endif
 }
 
 // A stored vector widens to kParts vectors of Working. `pack` takes the formula's value for each
@@ -27,37 +44,31 @@ struct Storage {
   static constexpr int kParts = 1;
 
   static HWY_INLINE Lanes<T> unpack(const std::byte* from, int /*part*/) {
-    const auto raw = load<typename Lanes<T>::Lane>(from);
-    if constexpr (std::is_same_v<T, Bool>) {
-      return {hn::Min(raw, splat<uint8_t>(1))};
-    } else {
-      return {raw};
-    }
+    Lanes<T> lanes;
+    std::memcpy(&lanes.raw, from, kVectorBytes);
+    if constexpr (std::is_same_v<T, Bool>) lanes = at_most(lanes, 1);
+    return lanes;
   }
-  static HWY_INLINE Bytes pack(Lanes<T> values) { return as<uint8_t>(values.raw); }
-  static HWY_INLINE Bytes pack(Truths<T> truths) { return as<uint8_t>(raw_bits(truths)); }
+  static HWY_INLINE Bytes pack(Lanes<T> values) { return Bytes(values.raw); }
+  static HWY_INLINE Bytes pack(Truths<T> truths) { return Bytes(truths.raw); }
 };
 
 // The parts are the first and the second half.
-template <class W>
-struct F16Storage {
-  using Working = W;
+template <>
+struct Storage<F16> {
+  using Working = float;
   static constexpr int kParts = 2;
 
-  static HWY_INLINE Lanes<W> unpack(const std::byte* from, int part) {
-    return {load_widened(F16{}, from + (part * kVectorBytes / 2))};
+  static HWY_INLINE Lanes<float> unpack(const std::byte* from, int part) {
+    return {from_highway(load_widened(F16{}, from + (part * kVectorBytes / 2)))};
   }
-  static HWY_INLINE Bytes pack(Lanes<W> first, Lanes<W> second) {
-    return as<uint8_t>(narrow(F16{}, first.raw, second.raw));
+  static HWY_INLINE Bytes pack(Lanes<float> first, Lanes<float> second) {
+    return Bytes(from_highway(narrow(F16{}, to_highway(first.raw), to_highway(second.raw))));
   }
-  static HWY_INLINE Bytes pack(Truths<W> first, Truths<W> second) {
-    return as<uint8_t>(low_halves(raw_bits(first), raw_bits(second)));
+  static HWY_INLINE Bytes pack(Truths<float> first, Truths<float> second) {
+    return narrow_truths<4>(Bytes(first.raw), Bytes(second.raw));
   }
 };
-template <>
-struct Storage<F16> : F16Storage<float> {};
-template <>
-struct Storage<Complex<F16>> : F16Storage<Complex<float>> {};
 
 // The parts are the even and the odd elements, which takes no shuffle.
 template <>
@@ -66,43 +77,31 @@ struct Storage<BF16> {
   static constexpr int kParts = 2;
 
   static HWY_INLINE Lanes<float> unpack(const std::byte* from, int part) {
-    const auto pairs = load<uint32_t>(from);
-    return {as<float>(part == 0 ? hn::ShiftLeft<16>(pairs) : hn::And(pairs, splat(0xFFFF0000U)))};
+    const Raw<uint32_t> pairs = Storage<uint32_t>::unpack(from, 0).raw;
+    return {Raw<float>(part == 0 ? pairs << 16 : pairs & 0xFFFF0000U)};
   }
-  // Rounds both parts at once, in 16-bit lanes. Arithmetic gives only quiet NaNs, which show in
-  // the upper half alone.
+  // Rounds both parts at once, in 16-bit lanes. A NaN from arithmetic or from a bf16 shows in the
+  // upper half alone.
   static HWY_INLINE Bytes pack(Lanes<float> even, Lanes<float> odd) {
-    const auto kept = upper_halves(even.raw, odd.raw);
-    const auto dropped =
-        hn::OddEven(as<int16_t>(hn::ShiftLeft<16>(as<uint32_t>(odd.raw))), as<int16_t>(even.raw));
+    const Halves kept = upper_halves(Raw<uint32_t>(even.raw), Raw<uint32_t>(odd.raw));
+    const Halves dropped =
+        pair_up<0, 1>(Halves(even.raw), Halves(Raw<uint32_t>(odd.raw) << 16), kEveryLane<int16_t>);
     // An odd last bit tips a tie over. The comparison is signed, so half is moved to zero.
-    const auto excess =
-        hn::Xor(hn::Or(dropped, hn::And(kept, splat<int16_t>(1))), splat<int16_t>(INT16_MIN));
-    const auto is_nan = hn::Gt(hn::And(kept, splat<int16_t>(0x7FFF)), splat<int16_t>(0x7F80));
-    const auto rounds_up = hn::AndNot(is_nan, hn::Gt(excess, splat<int16_t>(0)));
-    return as<uint8_t>(hn::Sub(kept, hn::VecFromMask(Tag<int16_t>(), rounds_up)));
+    const Halves excess = (dropped | (kept & 1)) ^ INT16_MIN;
+    const Halves rounds_up = (excess > 0) & ~((kept & 0x7FFF) > 0x7F80);
+    return Bytes(Raw<uint16_t>(kept) - Raw<uint16_t>(rounds_up));
   }
   static HWY_INLINE Bytes pack(Truths<float> even, Truths<float> odd) {
-    return as<uint8_t>(upper_halves(raw_bits(even), raw_bits(odd)));
+    return Bytes(upper_halves(Raw<uint32_t>(even.raw), Raw<uint32_t>(odd.raw)));
   }
 
  private:
-  static HWY_INLINE Vector<int16_t> upper_halves(Vector<float> even, Vector<float> odd) {
-    return hn::OddEven(as<int16_t>(odd), as<int16_t>(hn::ShiftRight<16>(as<uint32_t>(even))));
+  using Halves = Raw<int16_t>;
+
+  static HWY_INLINE Halves upper_halves(Raw<uint32_t> even, Raw<uint32_t> odd) {
+    return pair_up<0, 1>(Halves(even >> 16), Halves(odd), kEveryLane<int16_t>);
   }
 };
-
-// Halves the width of two vectors of truths, each kWidth bytes of ones or zeros.
-template <size_t kWidth>
-HWY_INLINE Bytes narrow_truths(Bytes first, Bytes second) {
-#if HWY_TARGET == HWY_AVX2
-  // A saturating pack keeps ones and zeros of any width, in half of ConcatEven's instructions.
-  return Bytes{_mm256_permute4x64_epi64(_mm256_packs_epi16(first.raw, second.raw), 0xD8)};
-#else
-  using Narrow = hwy::UnsignedFromSize<kWidth / 2>;
-  return as<uint8_t>(hn::ConcatEven(Tag<Narrow>(), as<Narrow>(second), as<Narrow>(first)));
-#endif
-}
 
 }  // namespace foothill::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

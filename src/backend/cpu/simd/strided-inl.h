@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "backend/cpu/instruction_set.h"
-#include "backend/cpu/simd/lanes-inl.h"
+#include "backend/cpu/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {

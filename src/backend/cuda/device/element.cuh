@@ -97,11 +97,11 @@ __forceinline__ Place<Index> locate(const Arguments<Index, Working>& arguments, 
 
 template <class T>
 __forceinline__ T value_of(Lanes<T> lanes) {
-  return lanes.raw;
+  return element_of<T>(lanes.raw);
 }
 
-template <class T>
-__forceinline__ Bool value_of(Truths<T> truths) {
+template <class S>
+__forceinline__ Bool value_of(TruthsOfSize<S> truths) {
   return {truths.raw};
 }
 
@@ -116,7 +116,7 @@ struct Computation {
 
   template <class Out, class... In>
   static __forceinline__ Out run(const ScalarSlot<Working>* scalars, In... inputs) {
-    const auto value = with_scalars(scalars, V{cast<Working>(cast<Promoted>(inputs))}...);
+    const auto value = with_scalars(scalars, V::constant(cast<Promoted>(inputs))...);
     return cast<Out>(cast<Result>(value_of(value)));
   }
 
@@ -126,7 +126,7 @@ struct Computation {
     if constexpr (sizeof...(Values) == kArity<decltype(&Formula::template apply<V>)>) {
       return Formula::template apply<V>(values...);
     } else {
-      return with_scalars(next + 1, values..., V{next->value});
+      return with_scalars(next + 1, values..., V::constant(next->value));
     }
   }
 };

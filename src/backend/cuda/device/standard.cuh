@@ -16,14 +16,25 @@ constexpr bool is_same_v = false;
 template <class T>
 constexpr bool is_same_v<T, T> = true;
 
+template <bool kFirst, class A, class B>
+struct conditional {
+  using type = A;
+};
+template <class A, class B>
+struct conditional<false, A, B> {
+  using type = B;
+};
+template <bool kFirst, class A, class B>
+using conditional_t = typename conditional<kFirst, A, B>::type;
+
 template <class T, class... Types>
 constexpr bool is_one_of = (is_same_v<T, Types> || ...);
 
 template <class T>
 constexpr bool is_floating_point_v = is_one_of<T, float, double>;
 template <class T>
-constexpr bool is_integral_v =
-    is_one_of<T, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t>;
+constexpr bool is_integral_v = is_one_of<T, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t,
+                                         uint32_t, uint64_t, long, unsigned long>;
 
 // NVRTC 12.0 has no built-in for this.
 template <class To, class From>

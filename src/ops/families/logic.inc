@@ -1,0 +1,168 @@
+// Logic on truths and on bits.
+
+constexpr DTypeSet kBitFields = kIntegrals | kWideUnsigned;
+
+struct And {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V other) {
+    return self & other;
+  }
+};
+FOOTHILL_POINTWISE(LogicalAnd, And, {
+    .header = "aclnn_logical_and.h",
+    .value = "self and other, on truths",
+    .parameters = {input("self", kNumbers), input("other", kNumbers).unconfirmed(),
+                   output("out", kNumbers).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::logical,
+})
+
+FOOTHILL_POINTWISE(BitwiseAndTensor, And, {
+    .header = "aclnn_bitwise_and_tensor.h",
+    .value = "self & other",
+    .parameters = {input("self", kIntegrals | DTypeSet{u16}),
+                   input("other", kIntegrals | DTypeSet{u16}),
+                   output("out", kIntegrals | DTypeSet{u16})},
+    .in_place = kConstSelfRef,
+})
+
+FOOTHILL_POINTWISE(BitwiseAndScalar, And, {
+    .header = "aclnn_bitwise_and_scalar.h",
+    .value = "self & other",
+    .parameters = {input("self", kIntegrals | DTypeSet{u16}),
+                   operand("other", kIntegrals | DTypeSet{u16}),
+                   output("out", kIntegrals | DTypeSet{u16})},
+    .in_place = kConstSelfRef,
+})
+
+struct Or {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V other) {
+    return self | other;
+  }
+};
+FOOTHILL_POINTWISE(LogicalOr, Or, {
+    .header = "aclnn_logical_or.h",
+    .value = "self or other, on truths",
+    .parameters = {input("self", kNumbers), input("other", kNumbers).unconfirmed(),
+                   output("out", kNumbers).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::logical,
+})
+
+FOOTHILL_POINTWISE(BitwiseOrTensor, Or, {
+    .header = "aclnn_bitwise_or_tensor.h",
+    .value = "self | other",
+    .parameters = {input("self", kBitFields), input("other", kBitFields).unconfirmed(),
+                   output("out", kBitFields).unconfirmed()},
+    .in_place = kSelfRef,
+})
+
+FOOTHILL_POINTWISE(BitwiseOrScalar, Or, {
+    .header = "aclnn_bitwise_or_scalar.h",
+    .value = "self | other",
+    .parameters = {input("self", kIntegrals | DTypeSet{u16}),
+                   operand("other", kIntegrals | DTypeSet{u16}).unconfirmed(),
+                   output("out", kBitFields).unconfirmed()},
+    .in_place = kSelfRef,
+})
+
+struct Xor {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V other) {
+    return self ^ other;
+  }
+};
+FOOTHILL_POINTWISE(LogicalXor, Xor, {
+    .header = "aclnn_logical_xor.h",
+    .value = "self xor other, on truths",
+    .parameters = {input("self", kNumbers), input("other", kNumbers), output("out", kNumbers)},
+    .typing = Typing::logical,
+})
+
+FOOTHILL_POINTWISE(BitwiseXorTensor, Xor, {
+    .header = "aclnn_bitwise_xor_tensor.h",
+    .value = "self ^ other",
+    .parameters = {input("self", kIntegrals), input("other", kIntegrals).unconfirmed(),
+                   output("out", kBitFields).unconfirmed()},
+    .in_place = kSelfRef,
+})
+
+FOOTHILL_POINTWISE(BitwiseXorScalar, Xor, {
+    .header = "aclnn_bitwise_xor_scalar.h",
+    .value = "self ^ other",
+    .parameters = {input("self", kIntegrals), operand("other", kIntegrals).unconfirmed(),
+                   output("out", kIntegrals).unconfirmed()},
+    .in_place = kSelfRef,
+})
+
+struct Not {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self) {
+    return ~self;
+  }
+};
+FOOTHILL_POINTWISE(LogicalNot, Not, {
+    .header = "aclnn_logical_not.h",
+    .value = "not self",
+    .parameters = {input("self", kReals), output("out", kReals)},
+    .in_place = kSelfRef,
+    .typing = Typing::logical,
+})
+
+FOOTHILL_POINTWISE(BitwiseNot, Not, {
+    .header = "aclnn_bitwise_not.h",
+    .value = "~self",
+    .parameters = {input("self", kIntegrals), output("out", kIntegrals).like_first()},
+    .in_place = kConstSelfRef,
+})
+
+// A negative count, or one of the type's width or more, shifts all bits out.
+template <class T>
+FOOTHILL_FORMULA T shifted_left(T value, T count) {
+  return uint64_t(count) < 8 * sizeof(T) ? static_cast<T>(uint64_t(value) << count) : 0;
+}
+template <class T>
+FOOTHILL_FORMULA T shifted_right(T value, T count) {
+  return static_cast<T>(uint64_t(count) < 8 * sizeof(T) ? value >> count
+                                                        : -int64_t{int64_t{value} < 0});
+}
+
+struct LeftShift {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V other) {
+    return each_lane<shifted_left<typename V::Element>>(self, other);
+  }
+};
+FOOTHILL_POINTWISE(LeftShift, LeftShift, {
+    .header = "aclnn_left_shift.h",
+    .value = "self << other",
+    .parameters = {input("self", kIntegrals).unconfirmed(),
+                   input("other", kIntegrals).unconfirmed(),
+                   output("out", kIntegers).unconfirmed()},
+    .never_in = {boolean},
+})
+
+FOOTHILL_POINTWISE(LeftShifts, LeftShift, {
+    .header = "aclnn_left_shift.h",
+    .value = "self << other",
+    .parameters = {input("self", kIntegrals).unconfirmed(),
+                   scalar("other", Role::limit, kIntegrals).unconfirmed(),
+                   output("out", kIntegers).unconfirmed()},
+    .never_in = {boolean},
+})
+
+struct RightShift {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V value, V count) {
+    return each_lane<shifted_right<typename V::Element>>(value, count);
+  }
+};
+FOOTHILL_POINTWISE(RightShift, RightShift, {
+    .header = "aclnn_right_shift.h",
+    .value = "input >> shiftBits",
+    .parameters = {input("input", kIntegrals).unconfirmed(),
+                   input("shiftBits", kIntegrals).unconfirmed(),
+                   output("out", kIntegers).unconfirmed()},
+    .never_in = {boolean},
+})

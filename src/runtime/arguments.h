@@ -1,0 +1,25 @@
+// Copies of what a client passes to phase one.
+#pragma once
+
+#include "core/operator.h"
+
+namespace foothill::runtime {
+
+// `passed` has a handle or a string for each parameter, or the address of an attribute.
+void check_not_null(const Operator& op, std::span<const void* const> passed);
+
+class Arguments {
+ public:
+  Arguments(const Operator& op, std::span<const void* const> passed);
+
+  std::span<Argument> all() { return std::span(copies_).first(count_); }
+
+ private:
+  void copy_list(const Parameter& parameter, const void* list, Argument& copy);
+
+  std::array<Argument, kMaxParameters> copies_;
+  size_t count_;
+  std::vector<std::vector<View>> lists_;
+};
+
+}  // namespace foothill::runtime
