@@ -25,7 +25,10 @@ std::vector<const void*> addresses_of(Task& task) {
   }
   if (const auto* fill = std::get_if<FillTask>(&task.work)) return {fill->destination};
   std::vector<const void*> addresses;
-  for (const Operand& operand : task.operands()) addresses.push_back(operand.first_element());
+  for (PointwiseTask& step : task.steps()) {
+    for (const Operand& operand : step.used_operands())
+      addresses.push_back(operand.first_element());
+  }
   return addresses;
 }
 
