@@ -178,6 +178,12 @@ HWY_INLINE R raw_sqrt(R a) {
   return from_highway(hn::Sqrt(to_highway(a)));
 }
 
+// Of one number. Threads cannot share lgamma, which leaves a sign in a global variable.
+HWY_INLINE double library_lgamma(double x) {
+  int sign = 0;
+  return ::lgamma_r(x, &sign);
+}
+
 #if HWY_TARGET <= HWY_AVX2 || (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128)
 
 template <class R>

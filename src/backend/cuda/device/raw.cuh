@@ -98,3 +98,4 @@ __forceinline__ float raw_trunc(float a) { return ::truncf(a); }
 __forceinline__ double raw_trunc(double a) { return ::trunc(a); }
 __forceinline__ float raw_round(float a) { return ::rintf(a); }
 __forceinline__ double raw_round(double a) { return ::rint(a); }
+__forceinline__ double library_lgamma(double x) { return ::lgamma(x); }
