@@ -153,6 +153,10 @@ struct Task {
   template <class Work, class... Args>
   explicit Task(std::in_place_type_t<Work> kind, Args&&... arguments)
       : work(kind, std::forward<Args>(arguments)...) {}
+  Task(const Task&) = default;
+  Task& operator=(const Task&) = default;
+  // Out of line, so that dropping an empty TaskPtr, as each hand-over does, is one inline test.
+  [[gnu::noinline]] ~Task() = default;
 
   // The work of an operator's task.
   [[nodiscard]] std::span<PointwiseTask> steps();
