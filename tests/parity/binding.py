@@ -1,56 +1,68 @@
 """Calls the toolkit at $ASCEND_HOME_PATH with PyTorch's CPU tensors, through device memory."""
 
 import ctypes
+import json
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from ctypes import byref, c_int64, c_size_t, c_uint64, c_void_p
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import torch
+from dtypes import ACL_DATA_TYPE, DTYPE_BY_NAME, Number
 
-Number = bool | int | float | complex
-Argument = torch.Tensor | Number
-# The dtypes that each parameter allows, in the order of the call.
-Parameters = dict[str, list[torch.dtype]]
-
-DTYPES = [
-    ("bool", torch.bool, 12),
-    ("u8", torch.uint8, 4),
-    ("u16", torch.uint16, 7),
-    ("u32", torch.uint32, 8),
-    ("u64", torch.uint64, 10),
-    ("s8", torch.int8, 2),
-    ("s16", torch.int16, 6),
-    ("s32", torch.int32, 3),
-    ("s64", torch.int64, 9),
-    ("f16", torch.float16, 1),
-    ("bf16", torch.bfloat16, 27),
-    ("f32", torch.float32, 0),
-    ("f64", torch.float64, 11),
-    ("c32", torch.complex32, 33),
-    ("c64", torch.complex64, 16),
-    ("c128", torch.complex128, 17),
-]
-DTYPE_BY_NAME = {name: dtype for name, dtype, _ in DTYPES}
-ACL_DATA_TYPE = {dtype: code for _, dtype, code in DTYPES}
-
-# As torch_npu passes them.
-SCALAR_DTYPE = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 FORMAT_BY_RANK = {3: 47, 4: 0, 5: 30}
 FORMAT_ND = 2
-
 MALLOC_HUGE_FIRST = 0
 HOST_TO_DEVICE = 1
 DEVICE_TO_HOST = 2
+PARAM_NULLPTR = 161001
 PARAM_INVALID = 161002
+
+TENSOR, TENSOR_LIST, SCALAR = "aclTensor*", "aclTensorList*", "aclScalar*"
+ATTRIBUTES = {
+    "bool": ctypes.c_bool,
+    "int": ctypes.c_int,
+    "int64_t": c_int64,
+    "float": ctypes.c_float,
+    "double": ctypes.c_double,
+    "aclDataType": lambda dtype: ctypes.c_int(ACL_DATA_TYPE.get(dtype, dtype)),
+    "char*": lambda text: ctypes.c_char_p(text.encode()),
+}
+
+
+@dataclass(frozen=True)
+class Scalar:
+    value: Number
+    dtype: torch.dtype
+
+    def tensor(self) -> torch.Tensor:
+        return torch.tensor(self.value, dtype=self.dtype)
+
+
+Argument = torch.Tensor | list[torch.Tensor] | Scalar | Number | str | torch.dtype | None
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str
+    dtypes: tuple[torch.dtype, ...]
+    read: bool
+    written: bool
+    optional: bool
+    like_first: bool
+    unused: bool
 
 
 class AclError(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(f"status {status}: {message}")
         self.status = status
+        self.message = message
 
 
 def toolkit() -> Path:
@@ -59,21 +71,40 @@ def toolkit() -> Path:
     return Path(os.environ["ASCEND_HOME_PATH"])
 
 
-def listed_operators() -> dict[str, Parameters]:
-    """What `foothill ops` prints."""
-    listing = subprocess.check_output([toolkit() / "bin/foothill", "ops"], text=True)
-    operators = {}
-    for paragraph in listing.split("\n\n")[1:]:
-        title, *lines = paragraph.splitlines()
-        operators[title.split(":")[0]] = {
-            parameter: [DTYPE_BY_NAME[name] for name in names]
-            for parameter, *names in map(str.split, lines)
-        }
-    return operators
+def on_gpu() -> bool:
+    return os.environ.get("FOOTHILL_DEVICE", "").lower() == "cuda"
+
+
+@cache
+def exported_operators() -> dict[str, list[Parameter]]:
+    listing = json.loads(subprocess.check_output([toolkit() / "bin/foothill", "ops", "--json"]))
+    return {
+        name: [
+            Parameter(**fields | {"dtypes": tuple(map(DTYPE_BY_NAME.get, fields["dtypes"]))})
+            for fields in operator["parameters"]
+        ]
+        for name, operator in listing.items()
+    }
+
+
+@cache
+def instruction_sets() -> list[str]:
+    """Those that FOOTHILL_ISA accepts, the best first, unless it is set already."""
+    if on_gpu() or "FOOTHILL_ISA" in os.environ:
+        return [os.environ.get("FOOTHILL_ISA", "auto")]
+    command = [toolkit() / "bin/foothill", "info"]
+    environment = os.environ | {"FOOTHILL_ISA": "?"}
+    refusal = subprocess.run(command, env=environment, capture_output=True, text=True).stderr
+    return refusal.split("must be one of auto, ")[1].split(".")[0].split(", ")
 
 
 def int64_array(values: Sequence[int]) -> ctypes.Array[c_int64]:
     return (c_int64 * len(values))(*values)
+
+
+def tensors_among(arguments: Sequence[Argument]) -> list[torch.Tensor]:
+    lists = (argument if isinstance(argument, list) else [argument] for argument in arguments)
+    return [member for members in lists for member in members if isinstance(member, torch.Tensor)]
 
 
 class Device:
@@ -85,82 +116,117 @@ class Device:
             for name in ("ascendcl", "nnopbase", "opapi")
         )
         self.runtime.aclGetRecentErrMsg.restype = ctypes.c_char_p
-        self.meta.aclCreateTensor.restype = c_void_p
-        self.meta.aclCreateScalar.restype = c_void_p
+        for kind in ("Tensor", "TensorList", "Scalar"):
+            getattr(self.meta, f"aclCreate{kind}").restype = c_void_p
         self.stream = c_void_p()
-        self._check(self.runtime.aclInit(None))
-        self._check(self.runtime.aclrtSetDevice(0))
-        self._check(self.runtime.aclrtCreateStream(byref(self.stream)))
+        self._open(instruction_sets()[0])
 
     def close(self) -> None:
-        self._check(self.runtime.aclrtDestroyStream(self.stream))
-        self._check(self.runtime.aclrtResetDevice(0))
-        self._check(self.runtime.aclFinalize())
+        self.check(self.runtime.aclrtDestroyStream(self.stream))
+        self.check(self.runtime.aclrtResetDevice(0))
+        self.check(self.runtime.aclFinalize())
 
-    def run(self, name: str, arguments: Sequence[Argument]) -> None:
-        """Runs both phases, then copies the whole storage of every tensor back to the host."""
+    def use(self, instruction_set: str) -> None:
+        if instruction_set != self.instruction_set:
+            self.close()
+            self._open(instruction_set)
+
+    def each_instruction_set(self) -> Iterator[str]:
+        for name in instruction_sets():
+            self.use(name)
+            yield name
+        self.use(instruction_sets()[0])
+
+    def run(self, name: str, arguments: Sequence[Argument]) -> list[torch.Tensor]:
+        """Runs both phases on a copy of the tensors' storage, and returns the tensors there."""
         with ExitStack() as cleanup:
-            descriptors = []
-            downloads = []
-            for argument in arguments:
-                if isinstance(argument, torch.Tensor):
-                    storage = argument.untyped_storage()
-                    host, size = c_void_p(storage.data_ptr()), storage.nbytes()
-                    memory = self._allocate(size, cleanup)
-                    self._copy(memory, host, size, HOST_TO_DEVICE)
-                    downloads.append((host, memory, size))
-                    descriptors.append(self._describe_tensor(argument, memory, cleanup))
-                else:
-                    descriptors.append(self._describe_scalar(argument, cleanup))
-
+            call = DeviceCall(self, name, arguments, cleanup)
             needed, executor = c_uint64(), c_void_p()
-            phase_one = getattr(self.operators, f"{name}GetWorkspaceSize")
-            self._check(phase_one(*descriptors, byref(needed), byref(executor)))
-            workspace = self._allocate(needed.value, cleanup)
-            self._check(getattr(self.operators, name)(workspace, needed, executor, self.stream))
-            self._check(self.runtime.aclrtSynchronizeStream(self.stream))
-            for host, memory, size in downloads:
-                self._copy(host, memory, size, DEVICE_TO_HOST)
+            self.check(call.phase_one(*call.passed, byref(needed), byref(executor)))
+            workspace = self.allocate(needed.value, cleanup)
+            self.check(call.phase_two(workspace, needed, executor, self.stream))
+            self.check(self.runtime.aclrtSynchronizeStream(self.stream))
+            return [call.download(tensor) for tensor in tensors_among(arguments)]
 
-    def _check(self, status: int) -> None:
+    def check(self, status: int) -> None:
         if status != 0:
             raise AclError(status, (self.runtime.aclGetRecentErrMsg() or b"").decode())
 
-    def _allocate(self, size: int, cleanup: ExitStack) -> c_void_p:
+    def allocate(self, size: int, cleanup: ExitStack) -> c_void_p:
         memory = c_void_p()
         if size > 0:
-            self._check(self.runtime.aclrtMalloc(byref(memory), c_size_t(size), MALLOC_HUGE_FIRST))
-            cleanup.callback(lambda: self._check(self.runtime.aclrtFree(memory)))
+            self.check(self.runtime.aclrtMalloc(byref(memory), c_size_t(size), MALLOC_HUGE_FIRST))
+            cleanup.callback(lambda: self.check(self.runtime.aclrtFree(memory)))
         return memory
 
-    def _copy(self, target: c_void_p, source: c_void_p, size: int, kind: int) -> None:
+    def copy(self, target: c_void_p, source: c_void_p, size: int, kind: int) -> None:
         if size > 0:
             count = c_size_t(size)
-            self._check(self.runtime.aclrtMemcpy(target, count, source, count, kind))
+            self.check(self.runtime.aclrtMemcpy(target, count, source, count, kind))
 
-    def _describe_tensor(
-        self, view: torch.Tensor, memory: c_void_p, cleanup: ExitStack
-    ) -> c_void_p:
-        tensor = c_void_p(
-            self.meta.aclCreateTensor(
-                int64_array(view.shape),
-                c_uint64(view.dim()),
-                ACL_DATA_TYPE[view.dtype],
-                int64_array(view.stride()),
-                c_int64(int(view.storage_offset())),
-                FORMAT_BY_RANK.get(view.dim(), FORMAT_ND),
-                int64_array([view.untyped_storage().nbytes() // view.element_size()]),
-                c_uint64(1),
-                memory,
-            )
-        )
-        cleanup.callback(self.meta.aclDestroyTensor, tensor)
-        return tensor
+    def _open(self, instruction_set: str) -> None:
+        self.instruction_set = os.environ["FOOTHILL_ISA"] = instruction_set
+        self.check(self.runtime.aclInit(None))
+        self.check(self.runtime.aclrtSetDevice(0))
+        self.check(self.runtime.aclrtCreateStream(byref(self.stream)))
 
-    def _describe_scalar(self, number: Number, cleanup: ExitStack) -> c_void_p:
-        value = torch.tensor(number, dtype=SCALAR_DTYPE[type(number)])
-        scalar = c_void_p(
-            self.meta.aclCreateScalar(c_void_p(value.data_ptr()), ACL_DATA_TYPE[value.dtype])
+
+class DeviceCall:
+    """The C arguments of one call. Tensors that share storage share device memory too."""
+
+    def __init__(
+        self, device: Device, name: str, arguments: Sequence[Argument], cleanup: ExitStack
+    ) -> None:
+        self._device, self._meta, self._cleanup = device, device.meta, cleanup
+        self._memory: dict[int, c_void_p] = {}
+        self.phase_one = getattr(device.operators, f"{name}GetWorkspaceSize")
+        self.phase_two = getattr(device.operators, name)
+        self.passed = [
+            self._pass(parameter.type, argument)
+            for parameter, argument in zip(exported_operators()[name], arguments, strict=True)
+        ]
+
+    def download(self, view: torch.Tensor) -> torch.Tensor:
+        storage = view.untyped_storage()
+        size = storage.nbytes()
+        copy = torch.empty(size // view.element_size(), dtype=view.dtype)
+        memory = self._memory[storage.data_ptr()]
+        self._device.copy(c_void_p(copy.data_ptr()), memory, size, DEVICE_TO_HOST)
+        return copy.as_strided(view.shape, view.stride(), view.storage_offset())
+
+    def _pass(self, c_type: str, argument: Argument) -> object:
+        if argument is None:
+            return None
+        if c_type in ATTRIBUTES:
+            return ATTRIBUTES[c_type](argument)
+        if c_type == TENSOR:
+            handle, destroy = self._describe(argument), self._meta.aclDestroyTensor
+        elif c_type == TENSOR_LIST:
+            members = (c_void_p * len(argument))(*map(self._describe, argument))
+            handle = self._meta.aclCreateTensorList(members, c_uint64(len(members)))
+            destroy = self._meta.aclDestroyTensorList
+        else:
+            value = argument.tensor()
+            address = c_void_p(value.data_ptr())
+            handle = self._meta.aclCreateScalar(address, ACL_DATA_TYPE[value.dtype])
+            destroy = self._meta.aclDestroyScalar
+        self._cleanup.callback(destroy, c_void_p(handle))
+        return c_void_p(handle)
+
+    def _describe(self, view: torch.Tensor) -> int:
+        storage = view.untyped_storage()
+        host, size = storage.data_ptr(), storage.nbytes()
+        if host not in self._memory:
+            self._memory[host] = self._device.allocate(size, self._cleanup)
+            self._device.copy(self._memory[host], c_void_p(host), size, HOST_TO_DEVICE)
+        return self._meta.aclCreateTensor(
+            int64_array(view.shape),
+            c_uint64(view.dim()),
+            ACL_DATA_TYPE[view.dtype],
+            int64_array(view.stride()),
+            c_int64(view.storage_offset()),
+            FORMAT_BY_RANK.get(view.dim(), FORMAT_ND),
+            int64_array([size // view.element_size()]),
+            c_uint64(1),
+            self._memory[host],
         )
-        cleanup.callback(self.meta.aclDestroyScalar, scalar)
-        return scalar

@@ -1,0 +1,96 @@
+"""Roots, exponentials, logarithms, trigonometry and special functions."""
+
+from math import e, log, pi
+
+import torch
+
+from .vocabulary import (
+    OPERAND,
+    REALS,
+    SETTING,
+    Description,
+    Excuse,
+    always,
+    by_component,
+    function,
+    with_tensors,
+)
+
+
+def logarithm(pytorch, base):
+    """PyTorch divides by a complex log(base), which spreads infinities."""
+    rescale = by_component(lambda part: part / log(base))
+    return function(
+        pytorch,
+        reference=lambda x: rescale(x.log()) if x.is_complex() else pytorch(x),
+        annex_g=True,
+    )
+
+
+def log_of_sum(pytorch):
+    def size(x, y):
+        larger = torch.maximum(x, y)
+        return larger.abs() + (pytorch(x, y) - larger)
+
+    reason = "The larger input and the logarithm that is added to it may cancel"
+    return function(pytorch, excuse=Excuse(reason, size))
+
+
+def sinc(x):
+    """PyTorch rounds pi * x, which leaves nothing of a large x or of one near a root."""
+    whole = x.round()
+    sine = torch.sin(pi * (x - whole)) * (1 - 2 * (whole % 2))
+    return torch.where(x.abs() < 1e-10, 1, sine / pi / x)
+
+
+def logit(x, eps, **out):
+    return torch.logit(x, eps=None if eps < 0 else eps, **out)
+
+
+def near_roots(x):
+    return 1 + x.abs().log().abs()
+
+
+ROOTS = Excuse("PyTorch's terms cancel near the roots", near_roots)
+EPSILONS = SETTING(-1.0, 0.0, 2.0**-7, 0.25)
+
+DESCRIPTIONS = {
+    "Sqrt": function(torch.sqrt, ulps=0.5, annex_g=True),
+    "Rsqrt": function(torch.rsqrt, departs=lambda x: (x == 0) & x.is_complex()),
+    "Exp": function(torch.exp, annex_g=True),
+    "Exp2": function(torch.exp2),
+    "Expm1": function(torch.expm1),
+    "Log": logarithm(torch.log, e),
+    "Log2": logarithm(torch.log2, 2),
+    "Log10": logarithm(torch.log10, 10),
+    "Log1p": function(torch.log1p),
+    "LogAddExp": log_of_sum(torch.logaddexp),
+    "LogAddExp2": log_of_sum(torch.logaddexp2),
+    "XLogYTensor": function(torch.xlogy),
+    "XLogYScalarSelf": function(torch.xlogy, OPERAND(*REALS), reference=with_tensors(torch.xlogy)),
+    "XLogYScalarOther": Description(
+        torch.xlogy, [OPERAND(*REALS)], floating=always, exhaustive=True
+    ),
+    "Sin": function(torch.sin, annex_g=True),
+    "Cos": function(torch.cos, annex_g=True),
+    "Tan": function(torch.tan, annex_g=True),
+    "Asin": function(torch.asin),
+    "Acos": function(torch.acos),
+    "Atan": function(torch.atan),
+    "Atan2": function(torch.atan2),
+    "Sinh": function(torch.sinh, annex_g=True),
+    "Cosh": function(torch.cosh, annex_g=True),
+    "Tanh": function(torch.tanh),
+    "Asinh": function(torch.asinh, annex_g=True),
+    "Acosh": function(torch.acosh, annex_g=True),
+    "Atanh": function(torch.atanh, annex_g=True),
+    "AngleV2": function(torch.angle, annex_g=True),
+    "Polar": function(torch.polar),
+    "Sinc": function(torch.sinc, ulps=4, reference=sinc, signed_zeros=False),
+    "Erf": function(torch.erf, ulps=4),
+    "Erfc": function(torch.erfc, ulps=4),
+    "Erfinv": function(torch.erfinv, ulps=4),
+    "Lgamma": function(torch.lgamma, ulps=4, double_excuse=ROOTS),
+    "Digamma": function(torch.digamma, ulps=4, double_excuse=ROOTS),
+    "Logit": function(logit, EPSILONS, ulps=4),
+}
