@@ -135,6 +135,7 @@ Settings Settings::from_environment() {
       .instruction_set = std::string(environment("FOOTHILL_ISA")),
       .nvrtc = read_path("FOOTHILL_NVRTC"),
       .kernel_cache = read_kernel_cache(),
+      .fusion = read_integer("FOOTHILL_FUSION", 0, 1) != 0,
       .launch_blocking = read_integer("ASCEND_LAUNCH_BLOCKING", 0, 1) == 1,
   };
 }

@@ -31,6 +31,7 @@ struct Settings {
   std::string instruction_set;  // Empty for the best one. The CPU back end checks it.
   std::string nvrtc;            // The library or its folder; empty to search for it.
   std::string kernel_cache;     // A folder; empty for none.
+  bool fusion;
   bool launch_blocking;
 };
 

@@ -141,6 +141,7 @@ struct CallbackTask {
 struct BookkeepingTask {
   std::function<void()> call;
   bool ignores_depth = false;  // Even a full queue takes it at once.
+  bool may_run_late = false;   // Operators that follow it may run first.
 };
 
 // What a report of a task's failure needs, which may come after the task has gone.

@@ -84,7 +84,8 @@ void release_after_queued_work(Allocation allocation) {
   if (busy.empty()) return;
   const auto retired = std::make_shared<Retired>(std::move(allocation));
   for (const Marker& marker : busy)
-    marker.queue->submit(make_task(BookkeepingTask{.call = [retired] {}, .ignores_depth = true}));
+    marker.queue->submit(make_task(
+        BookkeepingTask{.call = [retired] {}, .ignores_depth = true, .may_run_late = true}));
 }
 
 // Null if the system refuses.

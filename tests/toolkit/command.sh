@@ -13,6 +13,8 @@ expect_line 'back end: +cpu' "$info"
 expect_line '(gpu 0: +.*sm_[0-9]+.*|gpus: +none; .+)' "$info"
 expect_line 'instruction set: +\w+' "$info"
 expect_line 'threads: +[1-9][0-9]*' "$info"
+expect_line 'fusion: +on' "$info"
+expect_line 'fusion: +off' "$(FOOTHILL_FUSION=0 foothill info)"
 
 info=$(FOOTHILL_SOC=Ascend310P3 FOOTHILL_DEVICE_COUNT=4 FOOTHILL_THREADS=3 FOOTHILL_MEMORY=8G \
   foothill info)

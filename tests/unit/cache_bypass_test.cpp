@@ -20,7 +20,7 @@ Argument matrix(std::vector<T>& storage, aclDataType type, int64_t columns, int6
 
 Argument integer(int64_t value) { return {.scalar = Scalar::of<DType::s64>(value)}; }
 
-void run(const char* name, const std::vector<Argument>& arguments, const InstructionSet* set) {
+void run(const char* name, std::vector<Argument> arguments, const InstructionSet* set) {
   const TaskPtr task = find_operator(name)->plan(arguments, default_chip());
   run_pointwise(std::get<PointwiseTask>(task->work), {set, 3, 0});
 }

@@ -12,7 +12,8 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(const Settings& settings)
       : machine_{.instruction_set = &choose_instruction_set(settings.instruction_set),
                  .threads = settings.threads,
-                 .cache_bytes = host::last_level_cache_bytes()} {
+                 .cache_bytes = host::last_level_cache_bytes(),
+                 .fusion = settings.fusion} {
     const int installed = settings.device_count.value_or(1);
     const int64_t memory = settings.device_memory.value_or(host::memory_bytes() / installed);
     for (const int physical : settings.visible_devices(installed)) {
@@ -25,7 +26,8 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::vector<Property> describe() const override {
     return {{"back end", "cpu"},
             {"instruction set", std::string(machine_.instruction_set->name)},
-            {"threads", std::to_string(machine_.threads)}};
+            {"threads", std::to_string(machine_.threads)},
+            {"fusion", machine_.fusion ? "on" : "off"}};
   }
 
   Block allocate_device(int /*device*/, size_t size) override { return allocate(size); }

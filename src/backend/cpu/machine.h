@@ -11,6 +11,7 @@ struct Machine {
   const InstructionSet* instruction_set;
   int threads;
   int64_t cache_bytes;  // Of the last level.
+  bool fusion = true;
 };
 
 }  // namespace foothill::cpu

@@ -1,8 +1,11 @@
 #include "backend/cpu/pointwise.h"
 
+#include <cstring>
+
 #include "backend/cpu/box.h"
 #include "backend/cpu/memory.h"
 #include "backend/cpu/parallel.h"
+#include "backend/cpu/scratch.h"
 #include "backend/cpu/tile_walk.h"
 #include "core/float_mode.h"
 #include "core/lifetime.h"
@@ -10,24 +13,6 @@
 
 namespace foothill::cpu {
 namespace {
-
-// The tile buffers of the tasks that one thread runs, and of the team that helps it.
-class Scratch {
- public:
-  std::byte* reserve(int64_t bytes) {
-    if (bytes > size_) {
-      Block larger = allocate(bytes);
-      if (larger == nullptr) throw std::bad_alloc();
-      block_ = std::move(larger);
-      size_ = bytes;
-    }
-    return block_.get();
-  }
-
- private:
-  Block block_;
-  int64_t size_ = 0;
-};
 
 // An ordinary store first reads the line that it overwrites. That is wasted if the operands are
 // too large to stay in cache anyway, unless the line is an input's and so has been read already.
@@ -39,15 +24,6 @@ bool should_bypass_cache(const PointwiseTask& task, const Machine& machine) {
     bytes += task.distinct_bytes(operand);
   }
   return bytes > machine.cache_bytes;
-}
-
-int threads_for(const PointwiseTask& task, const Machine& machine) {
-  if (task.layout.output_overlaps_itself) return 1;
-  int64_t element_bytes = 0;
-  for (int operand = 0; operand < task.layout.operand_count; ++operand) {
-    element_bytes += size_of(working_type(task.operands[operand].dtype));
-  }
-  return useful_threads(task.count * element_bytes, machine.threads);
 }
 
 struct alignas(kCacheLine) OneRow {
@@ -88,7 +64,8 @@ struct alignas(kCacheLine) ManyRows {
 
 // Such a task takes less time than planning how to share it out.
 bool is_small_and_plain(const PointwiseTask& task) {
-  return task.plain && task.count * kLargestElement * kMaxOperands <= kBytesPerThread;
+  return task.plain && task.formula != kCopyFormula &&
+         task.count * kLargestElement * kMaxOperands <= kBytesPerThread;
 }
 
 RowPointers first_elements(const PointwiseTask& task) {
@@ -108,7 +85,42 @@ bool try_small_and_plain(const PointwiseTask& task, const Machine& machine) {
   return true;
 }
 
+// The last index wins, which copy_box does not promise.
+void copy_in_index_order(const PointwiseTask& task) {
+  const Layout& layout = task.layout;
+  for (int64_t index = 0; index < task.count; ++index) {
+    RowPointers element = first_elements(task);
+    int64_t rest = index;
+    for (int axis = 0; axis < layout.rank; rest /= layout.extents[axis++]) {
+      element[0] += rest % layout.extents[axis] * layout.strides[0][axis];
+      element[1] += rest % layout.extents[axis] * layout.strides[1][axis];
+    }
+    std::memcpy(element[0], element[1], size_of(task.operands[0].dtype));
+  }
+}
+
+// The input either shares no byte with the output or is the same view.
+void run_copy(const PointwiseTask& task, const Machine& machine) {
+  const Layout& layout = task.layout;
+  if (task.is_in_place()) return;
+  if (layout.output_overlaps_itself) return copy_in_index_order(task);
+  const int outer = layout.rank - 1;
+  const auto copy_slab = [&](int /*part*/, int64_t begin, int64_t end) {
+    const auto side = [&](int operand) {
+      const Dims& strides = layout.strides[operand];
+      return BoxSide{task.operands[operand].first_element() + (begin * strides[outer]), strides};
+    };
+    Dims extents = layout.extents;
+    extents[outer] = end - begin;
+    copy_box(*machine.instruction_set->movers, side(0), side(1), extents, layout.rank,
+             size_of(task.operands[0].dtype));
+  };
+  const int64_t parts = std::min<int64_t>(threads_for(task, machine), layout.extents[outer]);
+  parallel_for(machine.threads, static_cast<int>(parts), layout.extents[outer], copy_slab);
+}
+
 [[gnu::noinline]] void run_unaliased(const PointwiseTask& task, const Machine& machine) {
+  if (task.formula == kCopyFormula) return run_copy(task, machine);
   const int threads = threads_for(task, machine);
   const bool bypass_cache = should_bypass_cache(task, machine);
   if (task.layout.rank == 1) {
@@ -137,16 +149,21 @@ bool try_small_and_plain(const PointwiseTask& task, const Machine& machine) {
   for (int input = 1; input < task.layout.operand_count; ++input) {
     if (!task.clobbers(input)) continue;
     copies[input] = allocate(task.distinct_bytes(input));
-    const PointwiseTask copy = task.detach(input, copies[input].get());
-    copy_box(*machine.instruction_set->movers,
-             {copy.operands[0].first_element(), copy.layout.strides[0]},
-             {copy.operands[1].first_element(), copy.layout.strides[1]}, copy.layout.extents,
-             copy.layout.rank, size_of(copy.promoted));
+    run_copy(task.detach(input, copies[input].get()), machine);
   }
   run_unaliased(task, machine);
 }
 
 }  // namespace
+
+int threads_for(const PointwiseTask& task, const Machine& machine) {
+  if (task.layout.output_overlaps_itself) return 1;
+  int64_t element_bytes = 0;
+  for (int operand = 0; operand < task.layout.operand_count; ++operand) {
+    element_bytes += size_of(working_type(task.operands[operand].dtype));
+  }
+  return useful_threads(task.count * element_bytes, machine.threads);
+}
 
 void run_pointwise(const PointwiseTask& task, const Machine& machine) {
   for (int input = 1; input < task.layout.operand_count; ++input) {

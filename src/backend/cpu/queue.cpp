@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "backend/cpu/fused.h"
 #include "backend/cpu/memory.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/pointwise.h"
@@ -52,7 +53,7 @@ class CpuQueue::ForkGuard {
       std::construct_at(&queue->worker_call_);
       queue->has_worker_ = false;
       queue->helpers_ = 0;
-      if (std::exchange(queue->running_, false)) {
+      for (; queue->running_ > 0; --queue->running_) {
         queue->tasks_.push_front(make_task(BookkeepingTask{[] {
           fail(ACL_ERROR_RT_STREAM_NOT_COMPLETE,
                "the process forked in the middle of this task. Synchronise before a fork.");
@@ -75,7 +76,9 @@ CpuQueue::~CpuQueue() { immortal<ForkGuard>().remove(this); }
 
 Ticket CpuQueue::submit(TaskPtr task) {
   Lock lock(mutex_);
-  while (must_wait_for_room(*task, tasks_.size())) wait_locked(lock, completed_ + 1, {});
+  while (must_wait_for_room(*task, tasks_.size())) {
+    wait_locked(lock, completed_ + 1, submitted_, {});
+  }
   const Ticket ticket = submitted_ + 1;
   if (std::holds_alternative<StampTask>(task->work) && reached(ticket - 1)) {
     // Putting this off would hide the time that the host spends between two stamps.
@@ -95,7 +98,7 @@ bool CpuQueue::wait(Ticket ticket, Deadline deadline) {
   if (reached(ticket)) return true;
   CallbackScope::check_may_wait();
   Lock lock(mutex_);
-  return wait_locked(lock, ticket, deadline);
+  return wait_locked(lock, ticket, ticket, deadline);
 }
 
 bool CpuQueue::poll(Ticket ticket) {
@@ -105,7 +108,7 @@ bool CpuQueue::poll(Ticket ticket) {
   return false;
 }
 
-bool CpuQueue::wait_locked(Lock& lock, Ticket ticket, Deadline deadline) {
+bool CpuQueue::wait_locked(Lock& lock, Ticket ticket, Ticket horizon, Deadline deadline) {
   if (deadline) {
     // A task cannot be interrupted, so a thread that must be back in time runs none.
     hurry_worker(ticket);
@@ -116,10 +119,10 @@ bool CpuQueue::wait_locked(Lock& lock, Ticket ticket, Deadline deadline) {
   if (!reached(ticket)) ensure_worker();
   ++helpers_;
   while (!reached(ticket)) {
-    if (!running_ && !front_is_callback()) {
-      run_front(lock);
+    if (running_ == 0 && !front_is_callback()) {
+      run_next(lock, horizon);
     } else {
-      if (!running_) worker_call_.notify_one();
+      if (running_ == 0) worker_call_.notify_one();
       const NoCancellation no_cancellation;
       progress_.wait(lock);
     }
@@ -129,18 +132,49 @@ bool CpuQueue::wait_locked(Lock& lock, Ticket ticket, Deadline deadline) {
   return true;
 }
 
+void CpuQueue::run_next(Lock& lock, Ticket horizon) {
+  const bool may_fuse = horizon > completed_ + 1 && machine_.fusion && is_fusable(*tasks_.front());
+  if (!may_fuse || !try_run_group(lock, horizon)) run_front(lock);
+}
+
+[[gnu::noinline]] bool CpuQueue::try_run_group(Lock& lock, Ticket horizon) {
+  const Ticket first = completed_ + 1;
+  std::array<const Task*, Group::kMaxTasks> upcoming{};
+  const size_t visible = std::min<size_t>(upcoming.size(), horizon - completed_);
+  for (size_t i = 0; i < visible; ++i) upcoming[i] = tasks_[i].get();
+  const Group group({upcoming.data(), visible});
+  if (group.task_count() == 1) return false;
+
+  std::array<TaskPtr, Group::kMaxTasks> taken;
+  for (; running_ < group.task_count(); ++running_) {
+    taken[running_] = std::move(tasks_.front());
+    tasks_.pop_front();
+  }
+  lock.unlock();
+  // If not fused, each is skipped or fails as it would alone.
+  const bool fused = !observer_->halted() && try_run_fused(group, machine_);
+  for (int i = 0; i < group.task_count(); ++i) {
+    const TaskPtr task = std::move(taken[i]);
+    if (fused && std::holds_alternative<PointwiseTask>(task->work)) continue;
+    try {
+      execute(*task);
+    } catch (...) {
+      report_failure(*task, first + i);
+    }
+  }
+  complete(lock);
+  return true;
+}
+
 void CpuQueue::run_front(Lock& lock) {
   TaskPtr task = std::move(tasks_.front());
   tasks_.pop_front();
   const Ticket ticket = completed_ + 1;
-  running_ = true;
+  running_ = 1;
   lock.unlock();
   const auto finish = [&] {
     task.reset();
-    lock.lock();
-    running_ = false;
-    completed_.store(ticket, std::memory_order_release);
-    progress_.notify_all();
+    complete(lock);
   };
   try {
     execute(*task);
@@ -151,10 +185,20 @@ void CpuQueue::run_front(Lock& lock) {
     ensure_worker();
     throw;
   } catch (...) {
-    const NoCancellation no_cancellation;
-    observer_->task_failed(task->label(), ticket, current_error());
+    report_failure(*task, ticket);
   }
   finish();
+}
+
+void CpuQueue::complete(Lock& lock) {
+  lock.lock();
+  completed_.store(completed_ + std::exchange(running_, 0), std::memory_order_release);
+  progress_.notify_all();
+}
+
+void CpuQueue::report_failure(const Task& task, Ticket ticket) const {
+  const NoCancellation no_cancellation;
+  observer_->task_failed(task.label(), ticket, current_error());
 }
 
 void CpuQueue::execute(const Task& task) const {
@@ -189,7 +233,7 @@ bool CpuQueue::front_is_callback() const {
 }
 
 bool CpuQueue::is_workers_turn() const {
-  if (running_ || tasks_.empty()) return false;
+  if (running_ != 0 || tasks_.empty()) return false;
   return front_is_callback() || (helpers_ == 0 && !reached(due_));
 }
 
@@ -199,7 +243,7 @@ void CpuQueue::work() {
   bool ran_lately = false;
   for (int idle_intervals = 0; idle_intervals < kIdleIntervalsBeforeExit;) {
     if (worker_call_.wait_for(lock, kWorkerInterval, [&] { return is_workers_turn(); })) {
-      run_front(lock);
+      run_next(lock, submitted_);
       due_ = submitted_;  // Once awake, keep going.
       ran_lately = true;
       idle_intervals = 0;

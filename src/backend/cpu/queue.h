@@ -13,7 +13,8 @@ namespace foothill::cpu {
 // Handing a task to another thread costs more than running most tasks, so a thread that waits for
 // the queue runs the tasks itself. A worker thread exists only while the queue is in use. It
 // looks in at intervals and takes over tasks that nobody has come for, so submitting makes no
-// system call, and work still progresses if the client never waits.
+// system call, and work still progresses if the client never waits. Meanwhile tasks pile up, which
+// is all the look-ahead that fusion needs.
 class CpuQueue final : public Queue, public std::enable_shared_from_this<CpuQueue> {
  public:
   CpuQueue(const Machine& machine, std::shared_ptr<QueueObserver> observer);
@@ -29,8 +30,13 @@ class CpuQueue final : public Queue, public std::enable_shared_from_this<CpuQueu
   using Lock = std::unique_lock<std::mutex>;
   class ForkGuard;
 
-  bool wait_locked(Lock& lock, Ticket ticket, Deadline deadline);
+  // Whatever these run, they fuse with no task past `horizon`.
+  bool wait_locked(Lock& lock, Ticket ticket, Ticket horizon, Deadline deadline);
+  void run_next(Lock& lock, Ticket horizon);
+  bool try_run_group(Lock& lock, Ticket horizon);
   void run_front(Lock& lock);
+  void complete(Lock& lock);
+  void report_failure(const Task& task, Ticket ticket) const;
   void execute(const Task& task) const;
 
   void ensure_worker();
@@ -48,9 +54,9 @@ class CpuQueue final : public Queue, public std::enable_shared_from_this<CpuQueu
   std::deque<TaskPtr> tasks_;
   std::atomic<Ticket> submitted_ = 0;
   std::atomic<Ticket> completed_ = 0;
-  Ticket due_ = 0;        // The worker is to run the tasks up to this one.
-  int helpers_ = 0;       // Waiting threads that run tasks themselves.
-  bool running_ = false;  // Some thread is running a task.
+  Ticket due_ = 0;   // The worker is to run the tasks up to this one.
+  int helpers_ = 0;  // Waiting threads that run tasks themselves.
+  int running_ = 0;  // The tasks that some thread has taken: one, or a group.
   bool has_worker_ = false;
 };
 

@@ -1,56 +1,43 @@
 #include "backend/cpu/tile_walk.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "backend/cpu/box.h"
 
 namespace foothill::cpu {
 
-TileWalk::TileWalk(const Tiling& tiling, const RowRunner& runner, std::byte* scratch)
-    : tiling_(tiling), layout_(tiling.layout), runner_(runner) {
+TileWalk::TileWalk(const Tiling& tiling, const RowRunner& runner, std::byte* scratch,
+                   const RowPointers& stand_ins)
+    : tiling_(tiling), layout_(tiling.layout), runner_(runner), stand_ins_(stand_ins) {
   for (int index = 0; index < layout_.operand_count; ++index) {
     const Tiling::Operand& operand = tiling.operands[index];
     if (operand.buffered) {
       buffers_[index] = scratch + operand.buffer_offset;
       tiling.lay_out_buffer(operand.element_size, buffer_strides_[index]);
     }
+    if (tiling.packed) continue;
     pitches_[index] = (operand.buffered ? buffer_strides_ : layout_.strides)[index][1];
   }
 }
 
 void TileWalk::run(int64_t begin, int64_t end) {
-  Dims corner{};
-  int64_t rest = begin;
-  for (int axis = 0; rest != 0; ++axis) {
-    const int64_t tiles = divide_up(layout_.extents[axis], tiling_.tile[axis]);
-    corner[axis] = rest % tiles * tiling_.tile[axis];
-    rest /= tiles;
-  }
+  Dims corner = tiling_.corner_of(begin);
   for (int64_t number = begin; number < end; ++number) {
     run_tile(corner);
-    for (int axis = 0; axis < layout_.rank; ++axis) {
-      corner[axis] += tiling_.tile[axis];
-      if (corner[axis] < layout_.extents[axis]) break;
-      corner[axis] = 0;
-    }
+    tiling_.advance(corner);
   }
 }
 
 void TileWalk::run_tile(const Dims& corner) {
-  // Tiles at the far edges are smaller than a whole one.
   Dims extents;
   int64_t row_length = 1;
   int64_t row_count = 1;
   for (int axis = 0; axis < layout_.rank; ++axis) {
-    extents[axis] = std::min(tiling_.tile[axis], layout_.extents[axis] - corner[axis]);
+    extents[axis] = tiling_.extent(axis, corner);
     (axis == 0 || tiling_.packed ? row_length : row_count) *= extents[axis];
   }
   const auto origin_of = [&](int index) {
-    std::byte* origin = tiling_.operands[index].data;
-    for (int axis = 0; axis < layout_.rank; ++axis)
-      origin += corner[axis] * layout_.strides[index][axis];
-    return origin;
+    return stand_ins_[index] != nullptr ? stand_ins_[index] : tiling_.origin(index, corner);
   };
   const auto copy = [&](int index, BoxSide to, BoxSide from) {
     copy_box(runner_.movers(), to, from, extents, layout_.rank,

@@ -7,10 +7,12 @@ namespace foothill::cpu {
 // One thread's walk over tiles: fill the inputs' buffers, run the rows, empty the output's.
 class TileWalk {
  public:
-  TileWalk(const Tiling& tiling, const RowRunner& runner, std::byte* scratch);
+  // An operand with a stand-in has every tile there instead of in its own memory.
+  TileWalk(const Tiling& tiling, const RowRunner& runner, std::byte* scratch,
+           const RowPointers& stand_ins = {});
 
-  // Tiles are numbered with axis 0 counting fastest.
   void run(int64_t begin, int64_t end);
+  void run_tile(const Dims& corner);
 
  private:
   // What an input's buffer holds. A broadcast input often needs the same tile again.
@@ -22,11 +24,10 @@ class TileWalk {
     bool operator==(const Contents&) const = default;
   };
 
-  void run_tile(const Dims& corner);
-
   const Tiling& tiling_;
   const Layout& layout_;
   const RowRunner& runner_;
+  RowPointers stand_ins_;
   RowPointers buffers_{};
   RowSteps pitches_{};  // From one row of a tile to the next.
   std::array<Dims, kMaxOperands> buffer_strides_;

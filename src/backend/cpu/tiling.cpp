@@ -21,11 +21,10 @@ constexpr int64_t kShortRowBytes = 256;
 }  // namespace
 
 Tiling::Tiling(const PointwiseTask& task, int threads) : layout(task.layout) {
+  set_operands(task);
   int64_t widest = 0;
   int64_t narrowest = kLargestElement;
   for (int operand = 0; operand < layout.operand_count; ++operand) {
-    operands[operand].data = task.operands[operand].first_element();
-    operands[operand].element_size = info(task.operands[operand].dtype).size;
     widest = std::max<int64_t>(widest, operands[operand].element_size);
     narrowest = std::min<int64_t>(narrowest, operands[operand].element_size);
   }
@@ -45,10 +44,44 @@ Tiling::Tiling(const PointwiseTask& task, int threads) : layout(task.layout) {
     row_bytes = std::min(kTransposedRowBytes, tile_bytes / rows);
   }
   shape_tile(tile_bytes / widest, row_bytes / widest);
+  place_buffers(transposed);
+}
 
+Tiling::Tiling(const PointwiseTask& task, const Layout& shared, int64_t tile_bytes,
+               int64_t element_size)
+    : layout(shared), packed(shared.extents[0] * element_size < kShortRowBytes) {
+  set_operands(task);
+  if (packed) tile_bytes = kPackedTileBytes;
+  shape_tile(tile_bytes / element_size, tile_bytes / element_size);
+  // The rows may be there only for the sake of another member.
+  bool rows_join_up = true;
+  for (int index = 0; index < layout.operand_count; ++index) rows_join_up &= is_one_run(index);
+  packed |= rows_join_up;
+  place_buffers(false);
+}
+
+Dims Tiling::corner_of(int64_t number) const {
+  Dims corner{};
+  for (int axis = 0; number != 0; ++axis) {
+    const int64_t tiles = divide_up(layout.extents[axis], tile[axis]);
+    corner[axis] = number % tiles * tile[axis];
+    number /= tiles;
+  }
+  return corner;
+}
+
+void Tiling::set_operands(const PointwiseTask& task) {
+  for (int index = 0; index < layout.operand_count; ++index) {
+    operands[index].data = task.operands[index].first_element();
+    operands[index].element_size = info(task.operands[index].dtype).size;
+  }
+}
+
+void Tiling::place_buffers(bool transposed) {
   for (int index = 0; index < layout.operand_count; ++index) {
     Operand& operand = operands[index];
-    operand.buffered = packed ? !is_one_run(index) : transposed && is_transposed(index, 1);
+    operand.buffered =
+        packed ? !is_one_run(index) : transposed && is_transposed(layout.strides[index], 1);
     if (!operand.buffered) continue;
     Dims strides;
     operand.buffer_offset = static_cast<int32_t>(scratch_bytes);
@@ -76,19 +109,13 @@ int64_t Tiling::lay_out_buffer(int64_t element_size, Dims& strides) const {
   return bytes;
 }
 
-// Whether the input's cache lines run along this axis rather than along the rows.
-bool Tiling::is_transposed(int input, int axis) const {
-  const Dims& strides = layout.strides[input];
-  return strides[axis] != 0 && strides[axis] < std::min(strides[0], kCacheLine);
-}
-
-// Tiles must extend along such an axis too, or each line would be fetched once for every element.
+// Tiles must extend along a transposed axis too, or each line is fetched once for every element.
 bool Tiling::bring_transposed_axis_forward() {
   for (int input = 1; input < layout.operand_count; ++input) {
     const Dims& strides = layout.strides[input];
     int fastest = 0;
     for (int axis = 1; axis < layout.rank; ++axis) {
-      if (is_transposed(input, axis) && strides[axis] < strides[fastest]) fastest = axis;
+      if (is_transposed(strides, axis) && strides[axis] < strides[fastest]) fastest = axis;
     }
     for (int axis = fastest; axis > 1; --axis) layout.swap_axes(axis, axis - 1);
     if (fastest != 0) return true;

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "backend/cpu/row.h"
 
 namespace foothill::cpu {
+
+// Whether an operand's cache lines run along this axis rather than along the rows.
+inline bool is_transposed(const Dims& strides, int axis) {
+  return strides[axis] != 0 && strides[axis] < std::min(strides[0], kCacheLine);
+}
 
 // Cuts a pointwise task of two or more axes into tiles. A tile is a box of the index space that
 // is run as one or more rows. An operand whose elements would come badly in that order, because
@@ -18,6 +24,31 @@ struct Tiling {
   };
 
   Tiling(const PointwiseTask& task, int threads);
+  // For a member of a group, with its layout on the group's axes, of any rank. Equal axes and
+  // sizes give equal tiles. `element_size` is that of the group's widest operand.
+  Tiling(const PointwiseTask& task, const Layout& shared, int64_t tile_bytes, int64_t element_size);
+
+  // Tiles are numbered with axis 0 counting fastest.
+  [[nodiscard]] Dims corner_of(int64_t number) const;
+  // To the next tile, or from the last to the first.
+  void advance(Dims& corner) const {
+    for (int axis = 0; axis < layout.rank; ++axis) {
+      corner[axis] += tile[axis];
+      if (corner[axis] < layout.extents[axis]) break;
+      corner[axis] = 0;
+    }
+  }
+
+  [[nodiscard]] std::byte* origin(int operand, const Dims& corner) const {
+    std::byte* first = operands[operand].data;
+    for (int axis = 0; axis < layout.rank; ++axis)
+      first += corner[axis] * layout.strides[operand][axis];
+    return first;
+  }
+  // Tiles at the far edges are smaller than a whole one.
+  [[nodiscard]] int64_t extent(int axis, const Dims& corner) const {
+    return std::min(tile[axis], layout.extents[axis] - corner[axis]);
+  }
 
   [[nodiscard]] RowSteps row_steps() const;
   // Sets the strides of a buffer, and returns its size.
@@ -28,14 +59,15 @@ struct Tiling {
   std::array<Operand, kMaxOperands> operands;
   int64_t tile_count = 1;
   int64_t scratch_bytes = 0;  // For each thread.
-  // Rows are short, so a whole tile is run as one. Otherwise a row runs along axis 0, and a tile
-  // reaches only into axis 1.
+  // A whole tile is run as one row, because its rows are short or join up. Otherwise a row runs
+  // along axis 0, and a tile reaches only into axis 1.
   bool packed = false;
 
  private:
+  void set_operands(const PointwiseTask& task);
   bool bring_transposed_axis_forward();
   void shape_tile(int64_t elements, int64_t longest_row);
-  [[nodiscard]] bool is_transposed(int input, int axis) const;
+  void place_buffers(bool transposed);
   [[nodiscard]] bool is_one_run(int operand) const;
 };
 
