@@ -1,5 +1,95 @@
 // Logarithms.
 
+#include "ops/maths/exponential.inc"
+// This builds on it.
+#include "ops/maths/complex_exponential.inc"
+
+struct Log {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self) {
+    return log(self);
+  }
+};
+FOOTHILL_POINTWISE(Log, Log, {
+    .header = "aclnn_log.h",
+    .value = "log(self)",
+    .parameters = {input("self", kNumbers), output("out", kFloats | kComplexes)},
+    .in_place = kSelfRef,
+    .typing = Typing::floating,
+    .lengthy = true,
+})
+
+struct Log2 {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self) {
+    return log2(self);
+  }
+};
+FOOTHILL_POINTWISE(Log2, Log2, {
+    .header = "aclnn_log2.h",
+    .value = "log2(self)",
+    .parameters = {input("self", kNumbers), output("out", kFloats | kComplexes).as_const()},
+    .in_place = kConstSelfRef,
+    .typing = Typing::floating,
+    .lengthy = true,
+})
+
+struct Log10 {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self) {
+    return log10(self);
+  }
+};
+FOOTHILL_POINTWISE(Log10, Log10, {
+    .header = "aclnn_log10.h",
+    .value = "log10(self)",
+    .parameters = {input("self", kNumbers), output("out", kFloats | kComplexes).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::floating,
+    .lengthy = true,
+})
+
+struct Log1p {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self) {
+    return log1p(self);
+  }
+};
+FOOTHILL_POINTWISE(Log1p, Log1p, {
+    .header = "aclnn_log1p.h",
+    .value = "log(1 + self)",
+    .parameters = {input("self", kReals), output("out", kFloats).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::floating,
+    .lengthy = true,
+})
+
+// As in PyTorch, 0 * log(other) is 0 unless other is NaN.
+struct XLogY {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V other) {
+    return select(self == 0 && !is_nan(other), 0, self * log(other));
+  }
+};
+FOOTHILL_POINTWISE(XLogYTensor, XLogY, {
+    .header = "aclnn_x_log_y_tensor.h",
+    .value = "self * log(other)",
+    .parameters = {input("self", kReals).unconfirmed(), input("other", kReals).unconfirmed(),
+                   output("out", kFloats).unconfirmed()},
+    .in_place = kSelfRef,
+    .typing = Typing::floating,
+    .lengthy = true,
+})
+
+FOOTHILL_POINTWISE(XLogYScalarSelf, Swapped<XLogY>, {
+    .header = "aclnn_x_log_y_scalar_self.h",
+    .value = "self * log(other)",
+    .parameters = {operand("self", kReals), input("other", kReals),
+                   output("out", kFloats).unconfirmed()},
+    .typing = Typing::floating,
+    .lengthy = true,
+})
+
 struct XLogYScalarOther {
   template <class V>
   static FOOTHILL_FORMULA V apply(V self, V log_other, V at_zero) {
@@ -20,4 +110,40 @@ FOOTHILL_POINTWISE(XLogYScalarOther, XLogYScalarOther, {
       // As in PyTorch, 0 * log(other) is 0 unless other is NaN.
       scalars[1] = Scalar::of<f64>(std::isnan(other) ? other : 0).to(f32);
     },
+})
+
+// The smaller less the larger, which is 0 for equal infinities too.
+template <class V>
+FOOTHILL_FORMULA V shortfall(V a, V b) {
+  return select(a == b, 0, -abs(a - b));
+}
+
+struct LogAddExp {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V other) {
+    return at_least(self, other) + log1p_up_to_one(exp(shortfall(self, other)));
+  }
+};
+FOOTHILL_POINTWISE(LogAddExp, LogAddExp, {
+    .header = "aclnn_logaddexp.h",
+    .value = "log(exp(self) + exp(other))",
+    .parameters = {input("self", kReals | kWideUnsigned), input("other", kReals | kWideUnsigned),
+                   output("out", kNarrowFloats)},
+    .typing = Typing::floating,
+    .lengthy = true,
+})
+
+struct LogAddExp2 {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V other) {
+    return fused(log1p_up_to_one(exp2(shortfall(self, other))), kLog2E, at_least(self, other));
+  }
+};
+FOOTHILL_POINTWISE(LogAddExp2, LogAddExp2, {
+    .header = "aclnn_logaddexp2.h",
+    .value = "log2(pow(2, self) + pow(2, other))",
+    .parameters = {input("self", kReals | kWideUnsigned), input("other", kReals | kWideUnsigned),
+                   output("out", kFloats)},
+    .typing = Typing::floating,
+    .lengthy = true,
 })

@@ -163,6 +163,14 @@ FOOTHILL_FORMULA Lanes<float> log1p(Lanes<float> x) {
   return any(special) ? select(special, special_log(x + 1), usual) : usual;
 }
 
+// A shorter log1p, for x from 0 to 1.
+FOOTHILL_FORMULA Lanes<float> log1p_up_to_one(Lanes<float> x) {
+  return fused(x * x,
+               polynomial(x, -0.4999993F, 0.33330476F, -0.24958247F, 0.19693746F, -0.1535085F,
+                          0.10673169F, -0.057594087F, 0.020168265F, -0.003310628F),
+               x);
+}
+
 // ---- Doubles
 
 // A GPU overloads these names, so each_lane needs functions that have only one meaning.
@@ -183,6 +191,7 @@ FOOTHILL_FORMULA Lanes<double> log(Lanes<double> x) { return each_lane<library_l
 FOOTHILL_FORMULA Lanes<double> log2(Lanes<double> x) { return each_lane<library_log2>(x); }
 FOOTHILL_FORMULA Lanes<double> log10(Lanes<double> x) { return each_lane<library_log10>(x); }
 FOOTHILL_FORMULA Lanes<double> log1p(Lanes<double> x) { return each_lane<library_log1p>(x); }
+FOOTHILL_FORMULA Lanes<double> log1p_up_to_one(Lanes<double> x) { return log1p(x); }
 
 // ---- The complex exponential, with the special values of C99's Annex G
 
