@@ -1,0 +1,315 @@
+// Activations made of straight pieces, or nearly so, and their gradients.
+
+constexpr DTypeSet kReluTypes = kNarrowFloats | DTypeSet{u8, s8, s32, s64};
+constexpr DTypeSet kThresholdTypes = kNarrowFloats | kIntegers;
+// The manual lists only f32 for lambd, but torch_npu makes its scalars in the other three.
+constexpr DTypeSet kLambdTypes{boolean, s64, f32, f64};
+
+FOOTHILL_FORWARDED(Relu, {
+    .header = "aclnn_relu.h",
+    .value = "max(self, 0)",
+    .parameters = {input("self", kReluTypes), output("out", kReluTypes).like_first().as_const()},
+    .in_place = kSelfRef,
+    .route = [](Call& call) { call.forward("ClampMin", {"self", 0, "out"}); },
+})
+
+struct SquaredRelu {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V input) {
+    const V rectified = at_least(input, 0);
+    return rectified * rectified;
+  }
+};
+FOOTHILL_POINTWISE(SquaredRelu, SquaredRelu, {
+    .header = "aclnn_squared_relu.h",
+    .value = "max(input, 0)^2",
+    .parameters = {input("input", kNarrowFloats),
+                   output("out", kNarrowFloats).like_first().as_const()},
+    .route = [](Call& call) {
+      call.require(call.tensor("input").rank > 0, "input", "a tensor with at least one axis");
+    },
+})
+
+// ---- Thresholds
+
+struct PassAbove {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V passed, V self, V threshold, V value) {
+    return select(self <= threshold, value, passed);
+  }
+};
+FOOTHILL_POINTWISE(PassAbove, PassAbove, {
+    .parameters = {input("passed", kThresholdTypes), input("self", kThresholdTypes),
+                   coefficient("threshold", kReals), scalar("value", Role::value, kReals),
+                   output("out", kThresholdTypes)},
+    .route = [](Call& call) {
+      // As in PyTorch, a threshold is cast to an integer type, but not rounded to f16 or bf16.
+      const DType type = call.tensor("self").dtype;
+      if (kIntegers.contains(type)) call.scalar("threshold") = call.scalar("threshold").to(type);
+    },
+})
+
+FOOTHILL_FORWARDED(Threshold, {
+    .header = "aclnn_threshold.h",
+    .value = "self <= threshold ? value : self",
+    .parameters = {input("self", kThresholdTypes), coefficient("threshold", kReals).unconfirmed(),
+                   scalar("value", Role::value, kReals).unconfirmed(),
+                   output("out", kIntegers | kFloats).unconfirmed()},
+    .in_place = kSelfRef,
+    .route = [](Call& call) {
+      call.forward("PassAbove", {"self", "self", "threshold", "value", "out"});
+    },
+})
+
+constexpr DTypeSet kThresholdBackwardTypes = kReluTypes - DTypeSet{s64};
+FOOTHILL_FORWARDED(ThresholdBackward, {
+    .header = "aclnn_threshold_backward.h",
+    .value = "self <= threshold ? 0 : gradOutput",
+    .parameters = {input("gradOutput", kThresholdBackwardTypes),
+                   input("self", kThresholdBackwardTypes).like_first(),
+                   coefficient("threshold", kReals),
+                   output("out", kThresholdBackwardTypes).like_first()},
+    .route = [](Call& call) {
+      call.forward("PassAbove", {"gradOutput", "self", "threshold", 0, "out"});
+    },
+})
+
+// ---- A slope below zero
+
+struct LeakyRelu {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V slope) {
+    return select(self > 0, self, self * slope);
+  }
+};
+FOOTHILL_POINTWISE(LeakyRelu, LeakyRelu, {
+    .header = "aclnn_leaky_relu.h",
+    .value = "self > 0 ? self : self * negativeSlope",
+    .parameters = {input("self", kFloats), coefficient("negativeSlope", kReals).unconfirmed(),
+                   output("out", kFloats).unconfirmed()},
+    .in_place = kSelfRef,
+})
+
+FOOTHILL_POINTWISE(Prelu, LeakyRelu, {
+    .header = "aclnn_prelu.h",
+    .value = "self > 0 ? self : self * weight, with weight laid along axis 1",
+    .parameters = {input("self", kNarrowFloats), input("weight", kNarrowFloats),
+                   output("out", kNarrowFloats)},
+    .route = [](Call& call) {
+      const View& self = call.tensor("self");
+      View& weight = call.tensor("weight");
+      if (weight.count == 1) {
+        weight.rank = 0;
+        return;
+      }
+      call.require(self.rank >= 2 && weight.count == self.shape[1], "weight",
+                   "one element, or one for each index along axis 1 of self");
+      const auto axis = std::ranges::find(weight.shape.begin(), weight.shape.begin() + weight.rank, weight.count) - weight.shape.begin();
+      call.require(weight.contiguous || axis < weight.rank, "weight",
+                   "contiguous, or longer than 1 along only one axis");
+      const int64_t stride = weight.contiguous ? 1 : weight.strides[axis];
+      weight = View::make({&weight.count, 1}, {&stride, 1}, weight.offset, weight.acl_dtype,
+                          weight.format, weight.data).padded_to(self.rank - 1);
+    },
+})
+
+struct LeakyReluBackward {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V grad, V self, V slope) {
+    return select(self > 0, grad, grad * slope);
+  }
+};
+FOOTHILL_POINTWISE(LeakyReluBackward, LeakyReluBackward, {
+    .header = "aclnn_leaky_relu_backward.h",
+    .value = "self > 0 ? gradOutput : gradOutput * negativeSlope",
+    .parameters = {input("gradOutput", kFloats), input("self", kFloats),
+                   coefficient("negativeSlope", kReals), attribute("selfIsResult", CType::c_bool),
+                   output("out", kFloats | kComplexes).unconfirmed()},
+    .route = [](Call& call) {
+      call.require(call.integer("selfIsResult") == 0 || call.real("negativeSlope") >= 0,
+                   "negativeSlope", "at least 0 when selfIsResult is true");
+    },
+})
+
+// ---- Saturating at both ends
+
+FOOTHILL_FORWARDED(Hardtanh, {
+    .header = "aclnn_hardtanh.h",
+    .value = "min(max(self, clipValueMin), clipValueMax)",
+    .parameters = {input("self", kIntegers | kFloats).unconfirmed(),
+                   scalar("clipValueMin", Role::limit, kReals).unconfirmed(),
+                   scalar("clipValueMax", Role::limit, kReals).unconfirmed(),
+                   output("out", kIntegers | kFloats).unconfirmed().like_first()},
+    .in_place = kSelfRef,
+    .route = [](Call& call) {
+      for (const char* name : {"clipValueMin", "clipValueMax"}) {
+        // Unlike Clamp's, these bounds do not make an integer tensor floating.
+        if (kIntegers.contains(call.tensor("self").dtype)) call.scalar(name) = call.scalar(name).to(s64);
+      }
+      // Of crossed bounds, Clamp would let the lower one win.
+      const bool crossed = call.real("clipValueMin") > call.real("clipValueMax");
+      call.forward("Clamp", {"self", crossed ? "clipValueMax" : "clipValueMin", "clipValueMax", "out"});
+    },
+})
+
+struct HardtanhBackward {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V grad, V self, V low, V high) {
+    return select(self < low || self > high, 0, grad);
+  }
+};
+FOOTHILL_POINTWISE(HardtanhBackward, HardtanhBackward, {
+    .header = "aclnn_hardtanh_backward.h",
+    .value = "self < min || self > max ? 0 : gradOutput",
+    .parameters = {input("gradOutput", kNarrowFloats), input("self", kNarrowFloats).like_first(),
+                   scalar("min", Role::value, kReals).unconfirmed(),
+                   scalar("max", Role::value, kReals).unconfirmed(),
+                   output("out", kNarrowFloats).like_first()},
+    .shapes = Shapes::equal,
+})
+
+struct Hardsigmoid {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self) {
+    return at_most(at_least(self + 3, 0), 6) * (1.0 / 6);
+  }
+};
+FOOTHILL_POINTWISE(Hardsigmoid, Hardsigmoid, {
+    .header = "aclnn_hardsigmoid.h",
+    .value = "min(max(self + 3, 0), 6) / 6",
+    .parameters = {input("self", kNarrowFloats | DTypeSet{s32}),
+                   output("out", kNarrowFloats | DTypeSet{s32})},
+    .in_place = {.self = "self", .declared_const = true},
+    .typing = Typing::floating,
+    .truncates = true,
+})
+
+struct HardsigmoidBackward {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V grad, V self) {
+    return select(abs(self) < 3, grad * (1.0 / 6), 0);
+  }
+};
+FOOTHILL_POINTWISE(HardsigmoidBackward, HardsigmoidBackward, {
+    .header = "aclnn_hardsigmoid_backward.h",
+    .value = "abs(self) < 3 ? gradOutput / 6 : 0",
+    .parameters = {input("gradOutput", kFloats).unconfirmed(), input("self", kFloats).unconfirmed(),
+                   output("out", kFloats)},
+    .shapes = Shapes::equal,
+})
+
+struct Hardswish {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self) {
+    return self * Hardsigmoid::apply(self);
+  }
+};
+FOOTHILL_POINTWISE(Hardswish, Hardswish, {
+    .header = "aclnn_hardswish.h",
+    .value = "self * min(max(self + 3, 0), 6) / 6",
+    .parameters = {input("self", kNarrowFloats), output("out", kNarrowFloats).as_const()},
+    .in_place = {.self = "self", .declared_const = true},
+})
+
+// The curved piece holds strictly between -edge and edge.
+struct HardswishSlope {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V grad, V self, V edge) {
+    return grad * select(self <= -edge, 0, select(self < edge, (self + 1.5) * (1.0 / 3), 1));
+  }
+};
+FOOTHILL_POINTWISE(HardswishSlope, HardswishSlope, {
+    .parameters = {input("gradOutput", kFloats), input("self", kFloats),
+                   coefficient("edge", kReals), output("out", kFloats)},
+})
+
+FOOTHILL_FORWARDED(HardswishBackward, {
+    .header = "aclnn_hardswish_backward.h",
+    .value = "gradOutput * (self < -3 ? 0 : self <= 3 ? self / 3 + 0.5 : 1)",
+    .parameters = {input("gradOutput", kNarrowFloats), input("self", kNarrowFloats),
+                   output("out", kFloats).unconfirmed()},
+    .route = [](Call& call) {
+      call.forward("HardswishSlope", {"gradOutput", "self", std::nextafter(3.0F, 4.0F), "out"});
+    },
+})
+
+FOOTHILL_FORWARDED(HardswishBackwardV2, {
+    .header = "aclnn_hardswish_backward_v2.h",
+    .value = "gradOutput * (self <= -3 ? 0 : self < 3 ? self / 3 + 0.5 : 1)",
+    .parameters = {input("gradOutput", kFloats).unconfirmed(), input("self", kFloats).unconfirmed(),
+                   output("out", kFloats).unconfirmed()},
+    .route = [](Call& call) { call.forward("HardswishSlope", {"gradOutput", "self", 3, "out"}); },
+})
+
+// ---- A dead zone around zero
+
+struct PassOutside {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V passed, V self, V lambd) {
+    return select(abs(self) <= lambd, 0, passed);
+  }
+};
+FOOTHILL_POINTWISE(PassOutside, PassOutside, {
+    .parameters = {input("passed", kFloats), input("self", kFloats),
+                   scalar("lambd", Role::value, kReals), output("out", kFloats)},
+})
+
+FOOTHILL_FORWARDED(Hardshrink, {
+    .header = "aclnn_hardshrink.h",
+    .value = "abs(self) <= lambd ? 0 : self",
+    .parameters = {input("self", kNarrowFloats), scalar("lambd", Role::value, kLambdTypes),
+                   output("out", kNarrowFloats)},
+    .route = [](Call& call) { call.forward("PassOutside", {"self", "self", "lambd", "out"}); },
+})
+
+FOOTHILL_FORWARDED(HardshrinkBackward, {
+    .header = "aclnn_hardshrink_backward.h",
+    .value = "abs(self) <= max(lambd, 0) ? 0 : gradOutput",
+    .parameters = {input("gradOutput", kNarrowFloats), input("self", kNarrowFloats).like_first(),
+                   scalar("lambd", Role::value, kLambdTypes),
+                   output("gradInput", kNarrowFloats).like_first()},
+    .route = [](Call& call) {
+      const double lambd = std::max(call.real("lambd"), 0.0);
+      call.forward("PassOutside", {"gradOutput", "self", lambd, "gradInput"});
+    },
+})
+
+struct Softshrink {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V lambd) {
+    return times_sign(select(abs(self) <= lambd, 0, abs(self) - lambd), self);
+  }
+};
+FOOTHILL_POINTWISE(Softshrink, Softshrink, {
+    .header = "aclnn_softshrink.h",
+    .value = "sign(self) * max(abs(self) - lambd, 0)",
+    .parameters = {input("self", kNarrowFloats), coefficient("lambd", kLambdTypes),
+                   output("out", kNarrowFloats)},
+    .route = [](Call& call) { call.require(call.real("lambd") >= 0, "lambd", "at least 0"); },
+})
+
+FOOTHILL_FORWARDED(SoftshrinkBackward, {
+    .header = "aclnn_softshrink_backward.h",
+    .value = "abs(self) <= lambd ? 0 : gradOutput",
+    .parameters = {input("gradOutput", kFloats).unconfirmed(), input("self", kFloats).unconfirmed(),
+                   scalar("lambd", Role::value, kLambdTypes),
+                   output("gradInput", kFloats).unconfirmed()},
+    .route = [](Call& call) {
+      call.require(call.real("lambd") >= 0, "lambd", "at least 0");
+      call.forward("PassOutside", {"gradOutput", "self", "lambd", "gradInput"});
+    },
+})
+
+struct Shrink {
+  template <class V>
+  static FOOTHILL_FORMULA V apply(V self, V lambd, V bias) {
+    return select(abs(self) > lambd, self - times_sign(bias, self), 0);
+  }
+};
+FOOTHILL_POINTWISE(Shrink, Shrink, {
+    .header = "aclnn_shrink.h",
+    .value = "abs(self) > lambd ? self - sign(self) * bias : 0",
+    .parameters = {input("self", {f16, f32}), scalar("lambd", Role::value, {f32}),
+                   scalar("bias", Role::value, {f32}), output("out", {f16, f32})},
+    .route = [](Call& call) { call.require(call.real("lambd") >= 0, "lambd", "at least 0"); },
+})
