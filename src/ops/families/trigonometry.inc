@@ -102,9 +102,17 @@ FOOTHILL_POINTWISE(Atan2, Atan2, {
     .header = "aclnn_atan2.h",
     .value = "atan2(self, other)",
     .parameters = {input("self", kReals), input("other", kReals), output("out", kFloats)},
-    .in_place = kSelfRef,
     .typing = Typing::floating,
     .lengthy = true,
+})
+
+// Defined apart, since the manual declares `other` const only in the form above.
+FOOTHILL_FORWARDED(InplaceAtan2, {
+    .header = "aclnn_atan2.h",
+    .value = "atan2(selfRef, other)",
+    .parameters = {updated("selfRef", kFloats).unconfirmed(),
+                   input("other", kReals).unconfirmed().as_mutable()},
+    .route = [](Call& call) { call.forward("Atan2", {"selfRef", "other", "selfRef"}); },
 })
 
 struct Angle {
