@@ -43,6 +43,13 @@ def sinc(x):
     return torch.where(x.abs() < 1e-10, 1, sine / pi / x)
 
 
+def digamma(x):
+    """PyTorch measures a negative x from the integer above, and loses digits near the one below."""
+    fraction = x - x.round()
+    reflected = torch.digamma(1 - x) - pi / torch.tan(pi * fraction)
+    return torch.where((x < 0) & (fraction != 0), reflected, torch.digamma(x))
+
+
 def logit(x, eps, **out):
     return torch.logit(x, eps=None if eps < 0 else eps, **out)
 
@@ -91,6 +98,6 @@ DESCRIPTIONS = {
     "Erfc": function(torch.erfc, ulps=4),
     "Erfinv": function(torch.erfinv, ulps=4),
     "Lgamma": function(torch.lgamma, ulps=4, double_excuse=ROOTS),
-    "Digamma": function(torch.digamma, ulps=4, double_excuse=ROOTS),
+    "Digamma": function(torch.digamma, ulps=4, reference=digamma, double_excuse=ROOTS),
     "Logit": function(logit, EPSILONS, ulps=4),
 }
