@@ -1,6 +1,10 @@
 // The circular functions, their inverses, and polar coordinates.
 
+#include "ops/maths/exponential.inc"
 #include "ops/maths/trigonometry.inc"
+// After what they build on.
+#include "ops/maths/complex_exponential.inc"
+#include "ops/maths/complex_trigonometry.inc"
 
 struct Sin {
   template <class V>

@@ -59,6 +59,10 @@ def near_roots(x):
 
 
 ROOTS = Excuse("PyTorch's terms cancel near the roots", near_roots)
+RECURRENCE = Excuse(
+    "PyTorch steps up to 10, and then subtracts two terms that are each about log(10)",
+    lambda x: 2 * (10 + x.abs()).log(),
+)
 EPSILONS = SETTING(-1.0, 0.0, 2.0**-7, 0.25)
 
 DESCRIPTIONS = {
@@ -98,6 +102,6 @@ DESCRIPTIONS = {
     "Erfc": function(torch.erfc, ulps=4),
     "Erfinv": function(torch.erfinv, ulps=4),
     "Lgamma": function(torch.lgamma, ulps=4, double_excuse=ROOTS),
-    "Digamma": function(torch.digamma, ulps=4, reference=digamma, double_excuse=ROOTS),
+    "Digamma": function(torch.digamma, ulps=4, reference=digamma, double_excuse=RECURRENCE),
     "Logit": function(logit, EPSILONS, ulps=4),
 }
