@@ -15,7 +15,7 @@ BUILD = cmake --build build/release --parallel $(JOBS)
 CTEST = ctest --output-on-failure --no-tests=error --progress --parallel $(JOBS) --test-dir
 
 .PHONY: toolkit demo test test-git test-asan test-tsan parity bench archive docs lint format clean
-.PHONY: packages environments test-cuda gpu-kit test-gpu bench-gpu
+.PHONY: packages environments test-cuda gpu-kit test-gpu bench-gpu bench-adam
 .NOTPARALLEL:
 
 toolkit: configure-release
@@ -72,6 +72,10 @@ parity: toolkit $(TORCH_ENV)/ready
 bench: toolkit configure-torch
 	$(BUILD) --target bench_foothill bench_torch
 	$(TORCH_ENV)/bin/python bench/compare.py $(BENCH_FLAGS)
+
+bench-adam: toolkit $(TORCH_ENV)/ready
+	$(BUILD) --target bench_adam
+	$(TORCH_ENV)/bin/python bench/adam.py $(BENCH_FLAGS)
 
 archive: toolkit
 	cpack --config build/release/CPackConfig.cmake -B build

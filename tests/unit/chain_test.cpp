@@ -151,7 +151,7 @@ class RandomChain {
     const auto input = [&] { return operand(below(truths), true); };
     const Argument out = operand(below(truths), false);
     const Argument scalar = real(0.25 + (0.125 * static_cast<double>(below(5))));
-    switch (below(8)) {
+    switch (below(12)) {
       case 0:
         return call("aclnnAdd", {input(), operand(truths, true), scalar, out});
       case 1:
@@ -166,6 +166,12 @@ class RandomChain {
         return call("aclnnInplaceAddcdiv", {out, input(), input(), scalar});
       case 6:
         return call("aclnnInplaceSub", {out, input(), scalar});
+      case 7:
+        return call("aclnnInplaceFillScalar", {out, scalar});
+      case 8:
+        return call("aclnnSWhere", {operand(truths, true), input(), input(), out});
+      case 9:
+        return call("aclnnInplaceCopy", {out, input()});
       default:
         return call("aclnnInplaceAdd", {out, input(), scalar});
     }
