@@ -6,6 +6,10 @@
 // After the logistic function.
 #include "ops/maths/error_function.inc"
 
+FOOTHILL_FORMULA Floats within(Floats x, float bound) {
+  return at_most(at_least(x, -bound), bound);
+}
+
 // As in PyTorch, these gradients are NaN at an infinite self: loss scaling detects overflow by it.
 FOOTHILL_FORMULA Floats nan_unless_finite(Floats value, Floats self) {
   return mul_add(self, 0, value);
@@ -63,10 +67,6 @@ constexpr double kGeluLinear = 1.5957691216057308;  // sqrt(8 / pi)
 constexpr double kGeluCubic = kGeluLinear * 0.044715;
 constexpr float kGeluSaturated = 14;
 
-FOOTHILL_FORMULA Floats gelu_unsaturated(Floats x) {
-  return at_most(at_least(x, -kGeluSaturated), kGeluSaturated);
-}
-
 // Takes the exponent as kGeluCubic * x * (x^2 + ratio), and keeps each step's rounding error.
 FOOTHILL_FORMULA Exponent gelu_exponent(Floats x) {
   constexpr double kRatio = kGeluLinear / kGeluCubic;
@@ -82,7 +82,7 @@ FOOTHILL_FORMULA Exponent gelu_exponent(Floats x) {
 struct TanhGelu {
   template <class V>
   static FOOTHILL_FORMULA V apply(V self) {
-    return times_logistic(self, gelu_exponent(gelu_unsaturated(self)));
+    return times_logistic(self, gelu_exponent(within(self, kGeluSaturated)));
   }
 };
 FOOTHILL_POINTWISE(Gelu, TanhGelu, {
@@ -144,7 +144,7 @@ struct TanhGeluBackward {
   template <class V>
   static FOOTHILL_FORMULA V apply(V grad, V self) {
     if constexpr (std::is_same_v<V, Floats>) {
-      const V x = gelu_unsaturated(self);
+      const V x = within(self, kGeluSaturated);
       const Exponent z = gelu_exponent(x);
       // 3 * z - 2 * kGeluLinear * x, grouped so that little is rounded before the last step.
       const V w = fused(3, z.high - x, mul_add(3 - (2 * kGeluLinear), x, 3 * z.low));
@@ -156,7 +156,7 @@ struct TanhGeluBackward {
 };
 FOOTHILL_POINTWISE(GeluBackwardV2, TanhGeluBackward, {
     .header = "aclnn_gelu_backward_v2.h",
-    .value = "gradOutput times the derivative at self of GELU's erf form (none) or tanh form (tanh)",
+    .value = "gradOutput times the derivative at self of the GELU that approximate names",
     .parameters = {input("gradOutput", kNarrowFloats), input("self", kReals).unconfirmed(),
                    attribute("approximate", CType::string),
                    output("gradInput", kFloats).unconfirmed()},
@@ -185,7 +185,7 @@ FOOTHILL_POINTWISE(Silu, Silu, {
 })
 
 FOOTHILL_FORMULA Floats swish_backward(Floats grad, Floats self, Exponent z) {
-  const Floats w = at_most(at_least(z.high, -kSaturatedExponent), kSaturatedExponent);
+  const Floats w = within(z.high, kSaturatedExponent);
   return times_gate_slope(grad, z, nan_unless_finite(w, self));
 }
 
@@ -238,7 +238,7 @@ FOOTHILL_POINTWISE(SwishBackward, SwishBackward, {
 // Not a case of Swish, whose beta is a float: rounding 1.702 would cost the tail tens of ULP.
 FOOTHILL_FORMULA Exponent fast_gelu_exponent(Floats self) {
   constexpr double kBeta = 1.702;
-  const Floats x = at_most(at_least(self, -kSaturatedExponent), kSaturatedExponent);
+  const Floats x = within(self, kSaturatedExponent);
   const Floats high = kBeta * x;
   return {high, mul_add(lost_in_float(kBeta), x, fused(kBeta, x, -high))};
 }
@@ -291,8 +291,9 @@ FOOTHILL_POINTWISE(Mish, Mish, {
 })
 
 FOOTHILL_FORMULA double double_mish_slope(double x) {
-  const double step = ::tanh(::log1p(::exp(x)));
-  return step + (x * (1 - (step * step)) / (1 + ::exp(-x)));
+  const double softplus = ::log1p(::exp(x));
+  const double cosh = ::cosh(softplus);
+  return ::tanh(softplus) + (x / (cosh * cosh * (1 + ::exp(-x))));
 }
 
 struct MishBackward {
@@ -305,7 +306,8 @@ struct MishBackward {
       const V sum = h + q;
       // The step's derivative divided by the step.
       const V growth = mul_add(-2, q, 1) * mul_add(-2, q / sum, 1);
-      return grad * (fused(self, growth, 1) / sum) * e.scale;
+      const V x = nan_unless_finite(within(self, kSaturatedExponent), self);
+      return grad * (fused(x, growth, 1) / sum) * e.scale;
     } else {
       return grad * each_lane<double_mish_slope>(self);
     }

@@ -104,7 +104,8 @@ FOOTHILL_POINTWISE(Prelu, LeakyRelu, {
       }
       call.require(self.rank >= 2 && weight.count == self.shape[1], "weight",
                    "one element, or one for each index along axis 1 of self");
-      const auto axis = std::ranges::find(weight.shape.begin(), weight.shape.begin() + weight.rank, weight.count) - weight.shape.begin();
+      int axis = 0;
+      while (axis < weight.rank && weight.shape[axis] != weight.count) ++axis;
       call.require(weight.contiguous || axis < weight.rank, "weight",
                    "contiguous, or longer than 1 along only one axis");
       const int64_t stride = weight.contiguous ? 1 : weight.strides[axis];
@@ -142,13 +143,15 @@ FOOTHILL_FORWARDED(Hardtanh, {
                    output("out", kIntegers | kFloats).unconfirmed().like_first()},
     .in_place = kSelfRef,
     .route = [](Call& call) {
-      for (const char* name : {"clipValueMin", "clipValueMax"}) {
-        // Unlike Clamp's, these bounds do not make an integer tensor floating.
-        if (kIntegers.contains(call.tensor("self").dtype)) call.scalar(name) = call.scalar(name).to(s64);
+      // Unlike Clamp's, these bounds do not make an integer tensor floating.
+      if (kIntegers.contains(call.tensor("self").dtype)) {
+        call.scalar("clipValueMin") = call.scalar("clipValueMin").to(s64);
+        call.scalar("clipValueMax") = call.scalar("clipValueMax").to(s64);
       }
       // Of crossed bounds, Clamp would let the lower one win.
       const bool crossed = call.real("clipValueMin") > call.real("clipValueMax");
-      call.forward("Clamp", {"self", crossed ? "clipValueMax" : "clipValueMin", "clipValueMax", "out"});
+      const char* const low = crossed ? "clipValueMax" : "clipValueMin";
+      call.forward("Clamp", {"self", low, "clipValueMax", "out"});
     },
 })
 
