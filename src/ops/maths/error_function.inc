@@ -28,8 +28,13 @@ FOOTHILL_FORMULA TailedExponential corrected_gaussian(Floats a, Floats b, Floats
 
 // offset + g, where the normal distribution function at -t is exp(g - t^2 / 2) / (t + 2).
 FOOTHILL_FORMULA Floats normal_tail_correction(Floats v, double offset) {
-  return polynomial(v, offset, -0.5957662F, -0.36913142F, -0.09790411F, 0.028532738F, 0.10252681F,
-                    0.05205917F, -0.15412594F, 0.44441807F, -0.50875026F, 0.17924969F);
+  // Even and odd terms apart, because all that follows waits for this.
+  const Floats square = v * v;
+  const Floats even =
+      polynomial(square, offset, -0.36913142F, 0.028532738F, 0.05205917F, 0.44441807F, 0.17924969F);
+  const Floats odd =
+      polynomial(square, -0.5957662F, -0.09790411F, 0.10252681F, -0.15412594F, -0.50875026F);
+  return fused(odd, v, even);
 }
 
 // Twice the normal distribution function at -x * sqrt(2).
