@@ -112,16 +112,28 @@ FOOTHILL_POINTWISE(XLogYScalarOther, XLogYScalarOther, {
     },
 })
 
-// The smaller less the larger, which is 0 for equal infinities too.
+// The smaller of two numbers less the larger, as a rounded value and what the rounding lost. An
+// exponential would magnify that loss, and a larger number near 0 would not hide it.
 template <class V>
-FOOTHILL_FORMULA V shortfall(V a, V b) {
-  return select(a == b, 0, -abs(a - b));
+struct Shortfall {
+  V rounded;
+  V lost;
+};
+
+template <class V>
+FOOTHILL_FORMULA Shortfall<V> shortfall(V a, V b) {
+  const V rounded = -abs(a - b);
+  const V lost = (at_most(a, b) - rounded) - at_least(a, b);
+  // Equal infinities differ by 0.
+  return {select(a == b, 0, rounded), select(abs(lost) < 0x1p-10, lost, 0)};
 }
 
 struct LogAddExp {
   template <class V>
   static FOOTHILL_FORMULA V apply(V self, V other) {
-    return at_least(self, other) + log1p_up_to_one(exp(shortfall(self, other)));
+    const auto [rounded, lost] = shortfall(self, other);
+    const V ratio = exp(rounded);
+    return at_least(self, other) + log1p_up_to_one(fused(ratio, lost, ratio));
   }
 };
 FOOTHILL_POINTWISE(LogAddExp, LogAddExp, {
@@ -136,7 +148,9 @@ FOOTHILL_POINTWISE(LogAddExp, LogAddExp, {
 struct LogAddExp2 {
   template <class V>
   static FOOTHILL_FORMULA V apply(V self, V other) {
-    return fused(log1p_up_to_one(exp2(shortfall(self, other))), kLog2E, at_least(self, other));
+    const auto [rounded, lost] = shortfall(self, other);
+    const V ratio = exp2(rounded);
+    return fused(log1p_up_to_one(fused(ratio, lost * kLn2, ratio)), kLog2E, at_least(self, other));
   }
 };
 FOOTHILL_POINTWISE(LogAddExp2, LogAddExp2, {

@@ -89,7 +89,7 @@ FOOTHILL_POINTWISE(PowTensorTensor, Pow, {
     .header = "aclnn_pow_tensor_tensor.h",
     .value = "pow(self, exponent)",
     .parameters = {input("self", kNumbers).unconfirmed(), input("exponent", kNumbers).unconfirmed(),
-                   output("out", kNumbers).unconfirmed()},
+                   output("out", kNumbers - DTypeSet{boolean}).unconfirmed()},
     .in_place = {"self", true},
     .never_in = {boolean},
     .lengthy = true,
@@ -100,7 +100,7 @@ FOOTHILL_POINTWISE(PowScalarTensor, Swapped<Pow>, {
     .value = "pow(self, exponent)",
     .parameters = {operand("self", kNumbers - DTypeSet{boolean}),
                    input("exponent", kNumbers).unconfirmed(),
-                   output("out", kNumbers).unconfirmed().as_const()},
+                   output("out", kNumbers - DTypeSet{boolean}).unconfirmed().as_const()},
     .lengthy = true,
 })
 
@@ -135,7 +135,7 @@ FOOTHILL_POINTWISE(PowTensorScalar, Pow, {
       if (promoted == none || category_of(given.dtype()) == Category::complex) return;
       const double exponent = call.real("exponent");
       if (kIntegers.contains(promoted)) {
-        // Wrapping it would change the power, and not just by a multiple of 2^n.
+        // A base may wrap, but a wrapped exponent would give another power.
         call.require(given.to(promoted).to(f64).get<double>() == exponent, "exponent",
                      fmt::format("within the range of {}", name_of(promoted)));
       } else if (kFloats.contains(promoted)) {

@@ -121,6 +121,7 @@ FOOTHILL_FORMULA Complex<double> complex_asinh(Complex<double> z) {
 
 FOOTHILL_FORMULA Complex<double> complex_acosh(Complex<double> z) {
   const auto [x, y] = z;
+  if (x == 0) return {::asinh(::fabs(y)), ::copysign(::acos(0.0), y)};
   if (larger_part(z) > kFarFromBranchPoints) return {log_of_modulus(z) + kLn2, ::atan2(y, x)};
   const Complex<double> a = complex_sqrt({x - 1, y});
   const Complex<double> b = complex_sqrt({x + 1, y});

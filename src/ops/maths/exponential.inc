@@ -205,7 +205,8 @@ FOOTHILL_FORMULA double times_exp(double factor, double x) {
 FOOTHILL_FORMULA Complex<double> complex_exp(Complex<double> z) {
   if (z.imag == 0) return {::exp(z.real), z.imag};
   if (::fabs(z.real) == kInfinity && !(::fabs(z.imag) < kInfinity)) {
-    return z.real < 0 ? Complex<double>{} : Complex<double>{kInfinity, kNaN};
+    if (z.real > 0) return {kInfinity, kNaN};
+    return {0, ::copysign(0.0, z.imag)};
   }
   return {times_exp(::cos(z.imag), z.real), times_exp(::sin(z.imag), z.real)};
 }

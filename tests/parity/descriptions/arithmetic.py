@@ -192,8 +192,12 @@ def power(*operands, refuses=in_bool):
     )
 
 
-def has_negative_integer_exponent(kind: Kind) -> bool:
-    return is_integral(kind.promoted) and kind.scalars[0] < 0
+def exponent_would_wrap(kind: Kind) -> bool:
+    """PyTorch refuses every negative scalar exponent of an integer. Here it acts like a tensor."""
+    if not is_integral(kind.promoted) or in_bool(kind):
+        return False
+    limits = torch.iinfo(kind.promoted)
+    return not limits.min <= kind.scalars[0] <= limits.max
 
 
 POWERS = (2, 1.75, 0, 1, 3, -1, -2, 7, 0.5, -0.5, -0.0, 2.0, -2.5, 40.0, inf, -inf, nan)
@@ -269,6 +273,6 @@ DESCRIPTIONS = {
         shapes=scale_shapes,
     ),
     "PowTensorTensor": power(),
-    "PowTensorScalar": power(OPERAND(*POWERS, 0.5 + 1j), refuses=has_negative_integer_exponent),
+    "PowTensorScalar": power(OPERAND(*POWERS, 0.5 + 1j), refuses=exponent_would_wrap),
     "PowScalarTensor": power(OPERAND(*POWERS, 0.5 + 1j)),
 }

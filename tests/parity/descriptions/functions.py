@@ -28,12 +28,24 @@ def logarithm(pytorch, base):
 
 
 def log_of_sum(pytorch):
+    """An exponential feeds a logarithm, so it has the bound of the special functions."""
+
     def size(x, y):
         larger = torch.maximum(x, y)
         return larger.abs() + (pytorch(x, y) - larger)
 
     reason = "The larger input and the logarithm that is added to it may cancel"
-    return function(pytorch, excuse=Excuse(reason, size))
+    return function(pytorch, ulps=4, excuse=Excuse(reason, size))
+
+
+def sqrt(x):
+    """PyTorch's real root in f64 is not correctly rounded, but its complex one is."""
+    return x.sqrt() if x.is_complex() else torch.where(x > 0, (x + 0j).sqrt().real, x.sqrt())
+
+
+def log1p(x):
+    """PyTorch takes the least subnormal of f64 to 0."""
+    return torch.where(x.abs() < 1e-300, x, x.log1p())
 
 
 def sinc(x):
@@ -66,7 +78,7 @@ RECURRENCE = Excuse(
 EPSILONS = SETTING(-1.0, 0.0, 2.0**-7, 0.25)
 
 DESCRIPTIONS = {
-    "Sqrt": function(torch.sqrt, ulps=0.5, annex_g=True),
+    "Sqrt": function(torch.sqrt, ulps=0.5, reference=sqrt, annex_g=True),
     "Rsqrt": function(torch.rsqrt, departs=lambda x: (x == 0) & x.is_complex()),
     "Exp": function(torch.exp, annex_g=True),
     "Exp2": function(torch.exp2),
@@ -74,7 +86,7 @@ DESCRIPTIONS = {
     "Log": logarithm(torch.log, e),
     "Log2": logarithm(torch.log2, 2),
     "Log10": logarithm(torch.log10, 10),
-    "Log1p": function(torch.log1p),
+    "Log1p": function(torch.log1p, reference=log1p),
     "LogAddExp": log_of_sum(torch.logaddexp),
     "LogAddExp2": log_of_sum(torch.logaddexp2),
     "XLogYTensor": function(torch.xlogy),
