@@ -22,18 +22,34 @@ endfunction()
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/*.cpp
      backend/cpu/*.cpp backend/cuda/*.cpp)
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ops/families/*.inc)
+# A unit's headers take longer than many a family, so the families take turns at a few units.
+set(FOOTHILL_FAMILY_UNITS 4 CACHE STRING "The most units in which the families are compiled")
+set(position 0)
+set(units "")
+foreach(family IN LISTS families)
+  math(EXPR unit "${position} % ${FOOTHILL_FAMILY_UNITS}")
+  math(EXPR position "${position} + 1")
+  cmake_path(GET family STEM name)
+  list(APPEND units ${unit})
+  string(APPEND families_of_${unit} "#define FOOTHILL_FAMILY \"${family}\"\n"
+         "namespace ${name}_family {\n#include FOOTHILL_FAMILY\n}\n#undef FOOTHILL_FAMILY\n")
+endforeach()
+list(REMOVE_DUPLICATES units)
+
 # These include themselves again for each instruction set.
 set(kernel_sources backend/cpu/movers.cpp)
-foreach(family IN LISTS families)
-  cmake_path(GET family STEM name)
-  file(CONFIGURE OUTPUT ${generated}/families/${name}.cpp @ONLY CONTENT [[
-#define FOOTHILL_FAMILY "@family@"
+foreach(unit IN LISTS units)
+  set(stem ${generated}/families/unit_${unit})
+  file(CONFIGURE OUTPUT ${stem}.inc CONTENT "${families_of_${unit}}")
+  file(CONFIGURE OUTPUT ${stem}.cpp CONTENT [[
+#define FOOTHILL_FAMILIES "${stem}.inc"
 #include "backend/cpu/simd/family-inl.h"
 ]])
-  list(APPEND core_sources ${generated}/families/${name}.cpp)
-  list(APPEND kernel_sources ${generated}/families/${name}.cpp)
+  list(APPEND core_sources ${stem}.cpp)
+  list(APPEND kernel_sources ${stem}.cpp)
   # A kernel is one loop, and -O3 would compile a copy of it for each of its modes.
-  set_property(SOURCE ${generated}/families/${name}.cpp PROPERTY COMPILE_OPTIONS -O2 -fno-math-errno)
+  set_property(SOURCE ${stem}.cpp PROPERTY COMPILE_OPTIONS
+               $<$<NOT:$<BOOL:${FOOTHILL_SANITIZE}>>:-O2> -fno-math-errno)
 endforeach()
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -54,10 +70,6 @@ if(hwy_VERSION VERSION_LESS 1.0.4)
   set(targets HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128)
 else()
   set(targets HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128)
-endif()
-if(FOOTHILL_SANITIZE)
-  # Instrumented kernels compile slowly, and this target's source is the same as AVX2's.
-  string(REPLACE "HWY_AVX3|" "" targets ${targets})
 endif()
 
 foothill_library(foothill_core core.map ${core_sources})
@@ -108,7 +120,7 @@ target_compile_options(foothill_entry_points PRIVATE ${library_options})
 target_include_directories(foothill_entry_points PRIVATE ${generated}/include)
 target_link_libraries(foothill_entry_points PRIVATE foothill_core)
 
-foreach(name opapi opapi_math)
+foreach(name opapi opapi_math opapi_nn)
   foothill_public_library(${name} $<TARGET_OBJECTS:foothill_entry_points>)
   add_dependencies(${name} foothill_entry_points)  # Clients must wait for the headers.
   target_link_libraries(${name} INTERFACE nnopbase ascendcl)

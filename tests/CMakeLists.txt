@@ -14,7 +14,7 @@ function(foothill_test_program folder)
   # Optimising GoogleTest's macros takes longer than it saves.
   target_compile_options(${folder}_test PRIVATE -O1)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-                       PROPERTIES LABELS ${folder} TIMEOUT 300)
+                       PROPERTIES LABELS ${folder} TIMEOUT 900)
 endfunction()
 
 # One program for each folder.

@@ -2,8 +2,10 @@
 //
 //   FOOTHILL_POINTWISE(Name, Formula, {...})   has kernels of its own, made from Formula::apply
 //   FOOTHILL_FORWARDED(Name, {...})            always hands its calls on to another definition
+//   FOOTHILL_DTYPES(kName, ...)                names a list of dtypes
 //
-// A formula takes the input tensors and then the scalars, each in the order of the signature.
+// A formula takes the input tensors and then the scalars, each in the order of the signature. A GPU
+// compiles all of a family but these three, so only they may use the host's words.
 #pragma once
 
 #include <array>
@@ -131,7 +133,7 @@ constexpr DTypeSet promoted_types(const PointwiseDefinition& definition) {
   for (const Parameter& parameter : definition.parameters) {
     if (definition.typing == Typing::cast && parameter.is_written()) return parameter.dtypes;
     if (parameter.role != Role::input) continue;
-    // Lists of tensors that are in use promote to nothing new, but for these two.
+    // The union is enough, but for two mixtures. The planner refuses any that is missed.
     types = types | parameter.dtypes;
     if (types.contains(u8) && types.contains(s8)) types = types | DTypeSet{s16};
     if (types.contains(f16) && types.contains(bf16)) types = types | DTypeSet{f32};

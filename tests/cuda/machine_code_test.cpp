@@ -12,6 +12,7 @@
 #include "core/operator.h"
 #include "cuda/emulation.h"
 #include "ops/definition.h"
+#include "support/every_task.h"
 
 namespace foothill::test {
 namespace {
@@ -172,6 +173,33 @@ TEST_P(MachineCode, ArithmeticIsExact) {
   EXPECT_THAT(half, Not(ContainsRegex(R"(\.FTZ|\.RZ|HFMA2 )")));
   // FCHK starts the correctly rounded division.
   EXPECT_THAT(code_of(kernel_for("aclnnAddcdiv", {{f32}, {f32}, {f32}, {f32}})), HasSubstr("FCHK"));
+}
+
+// A template is checked only in the types that it is used in, so the formulas take those in turn.
+class EveryFormula : public testing::TestWithParam<size_t> {
+ public:
+  static constexpr size_t kShares = 4;
+};
+INSTANTIATE_TEST_SUITE_P(MachineCode, EveryFormula,
+                         testing::Range<size_t>(0, EveryFormula::kShares));
+
+TEST_P(EveryFormula, Compiles) {
+  const cuda::Compiler compiler(NVIDIA_FOLDER "/lib", 13);
+  std::map<uint32_t, std::vector<cuda::KernelSpec>> by_formula;
+  for (const PointwiseTask& task : every_task()) {
+    if (task.formula % kShares != GetParam()) continue;
+    by_formula[task.formula].push_back(cuda::plan_launch(task).kernel);
+  }
+  EXPECT_GT(by_formula.size(), 25U);
+  const bool tries_all = std::getenv("FOOTHILL_TEST_ALL_DTYPES") != nullptr;
+  for (auto& [formula, kernels] : by_formula) {
+    if (!tries_all) kernels = {kernels[formula % kernels.size()]};
+    for (const cuda::KernelSpec& kernel : kernels) {
+      const cuda::KernelSource source = cuda::kernel_source(kernel);
+      EXPECT_THAT(compiler.compile(source.text, formula % 8 < 4 ? 80 : 90),
+                  HasSubstr(source.entry));
+    }
+  }
 }
 
 TEST(Nvrtc, CompilesForAGpuWithoutBf16AndForOneThatItDoesNotKnow) {

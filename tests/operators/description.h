@@ -1,4 +1,5 @@
-// An operator as data. The shared tests follow from it.
+// An operator as data, for the tests of the engine. These are the operators whose every bit is
+// specified; tests/parity describes all, and fails if one is missing.
 #pragma once
 
 #include <functional>

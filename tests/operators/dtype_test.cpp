@@ -1,7 +1,6 @@
 // Every combination of dtypes is accepted or refused as the reference says, and gives its bits.
 #include <set>
 
-#include "core/operator.h"
 #include "operators/generator.h"
 
 namespace foothill::test {
@@ -104,17 +103,6 @@ TEST_P(Chips, AcceptExactlyTheListedCombinations) {
       EXPECT_GT(accepted, 100) << op.name;
     }
   }
-}
-
-TEST(Descriptions, CoverEveryOperator) {
-  std::vector<std::string> described;
-  for (const Description& op : descriptions()) {
-    described.push_back("aclnn" + op.name);
-    described.push_back("aclnnInplace" + op.name);
-  }
-  std::vector<std::string> defined;
-  for (const Operator* op : all_operators()) defined.push_back(op->signature().name);
-  EXPECT_THAT(described, testing::UnorderedElementsAreArray(defined));
 }
 
 }  // namespace

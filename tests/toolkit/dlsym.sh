@@ -8,7 +8,7 @@ find_toolkit
 symbols=(aclCreateTensor aclCreateScalar aclDestroyTensor aclnnSub aclnnSubGetWorkspaceSize)
 # It would call these hooks if they were there.
 hooks=(InitHugeMemThreadLocal PTAGetExecCache)
-for library in libopapi.so libopapi_math.so; do
+for library in libopapi.so libopapi_math.so libopapi_nn.so; do
   expect_equal "the symbols found through $library" "$(printf '%s\n' "${symbols[@]}")" \
     "$(./resolve "$TOOLKIT/lib64/$library" "${symbols[@]}" "${hooks[@]}")"
 done

@@ -25,3 +25,4 @@ expect_library libascendcl.so acl
 expect_library libnnopbase.so aclnn
 expect_library libopapi.so aclnnop
 expect_library libopapi_math.so aclnnop
+expect_library libopapi_nn.so aclnnop

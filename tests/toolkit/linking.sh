@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 activate
-for operators in opapi opapi_math; do
+for operators in opapi opapi_math opapi_nn; do
   build_add_example "add_$operators" -lascendcl -lnnopbase "-l$operators"
   expect_sum "./add_$operators"
   expect_equal "the libraries needed" "$(printf 'lib%s.so\n' ascendcl nnopbase "$operators")" \

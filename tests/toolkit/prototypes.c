@@ -1,31 +1,448 @@
 /* Compiles only if each header declares its operators exactly as Huawei's manuals do. */
-#include "aclnnop/aclnn_add.h"
 
 #define EXPECT_OPERATOR(name, ...)                                           \
   aclnnStatus (*name##_phase_one)(__VA_ARGS__, uint64_t*, aclOpExecutor**) = \
       name##GetWorkspaceSize;                                                \
   aclnnStatus (*name##_phase_two)(void*, uint64_t, aclOpExecutor*, aclrtStream) = name
 
-EXPECT_OPERATOR(aclnnAdd, const aclTensor*, const aclTensor*, const aclScalar*, aclTensor*);
-EXPECT_OPERATOR(aclnnInplaceAdd, const aclTensor*, const aclTensor*, const aclScalar*);
+#define CONST_TENSOR const aclTensor*
+#define TENSOR aclTensor*
+#define SCALAR const aclScalar*
 
-#include "aclnnop/aclnn_sub.h"
-EXPECT_OPERATOR(aclnnSub, const aclTensor*, const aclTensor*, const aclScalar*, aclTensor*);
-EXPECT_OPERATOR(aclnnInplaceSub, aclTensor*, const aclTensor*, const aclScalar*);
-
+#include "aclnnop/aclnn_abs.h"
+EXPECT_OPERATOR(aclnnAbs, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_acos.h"
+EXPECT_OPERATOR(aclnnAcos, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAcos, TENSOR);
+#include "aclnnop/aclnn_acosh.h"
+EXPECT_OPERATOR(aclnnAcosh, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAcosh, TENSOR);
+#include "aclnnop/aclnn_add.h"
+EXPECT_OPERATOR(aclnnAdd, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAdd, CONST_TENSOR, CONST_TENSOR, SCALAR);
+EXPECT_OPERATOR(aclnnAdds, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAdds, CONST_TENSOR, SCALAR, SCALAR);
+#include "aclnnop/aclnn_add_relu.h"
+EXPECT_OPERATOR(aclnnAddRelu, CONST_TENSOR, CONST_TENSOR, aclScalar*, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAddRelu, TENSOR, CONST_TENSOR, aclScalar*);
+#include "aclnnop/aclnn_add_v3.h"
+EXPECT_OPERATOR(aclnnAddV3, SCALAR, CONST_TENSOR, SCALAR, TENSOR);
 #include "aclnnop/aclnn_addcdiv.h"
-EXPECT_OPERATOR(aclnnAddcdiv, const aclTensor*, const aclTensor*, const aclTensor*,
-                const aclScalar*, const aclTensor*);
-EXPECT_OPERATOR(aclnnInplaceAddcdiv, const aclTensor*, const aclTensor*, const aclTensor*,
-                const aclScalar*);
-
-#include "aclnnop/aclnn_x_log_y_scalar_other.h"
-EXPECT_OPERATOR(aclnnXLogYScalarOther, const aclTensor*, const aclScalar*, aclTensor*);
-EXPECT_OPERATOR(aclnnInplaceXLogYScalarOther, aclTensor*, const aclScalar*);
-
+EXPECT_OPERATOR(aclnnAddcdiv, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, SCALAR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAddcdiv, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, SCALAR);
+#include "aclnnop/aclnn_addcmul.h"
+EXPECT_OPERATOR(aclnnAddcmul, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAddcmul, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, SCALAR);
+#include "aclnnop/aclnn_angle_v2.h"
+EXPECT_OPERATOR(aclnnAngleV2, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_asin.h"
+EXPECT_OPERATOR(aclnnAsin, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAsin, TENSOR);
+#include "aclnnop/aclnn_asinh.h"
+EXPECT_OPERATOR(aclnnAsinh, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAsinh, TENSOR);
+#include "aclnnop/aclnn_atan.h"
+EXPECT_OPERATOR(aclnnAtan, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAtan, TENSOR);
+#include "aclnnop/aclnn_atan2.h"
+EXPECT_OPERATOR(aclnnAtan2, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAtan2, TENSOR, TENSOR);
+#include "aclnnop/aclnn_atanh.h"
+EXPECT_OPERATOR(aclnnAtanh, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceAtanh, TENSOR);
+#include "aclnnop/aclnn_bitwise_and_scalar.h"
+EXPECT_OPERATOR(aclnnBitwiseAndScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceBitwiseAndScalar, CONST_TENSOR, SCALAR);
+#include "aclnnop/aclnn_bitwise_and_tensor.h"
+EXPECT_OPERATOR(aclnnBitwiseAndTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceBitwiseAndTensor, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_bitwise_not.h"
+EXPECT_OPERATOR(aclnnBitwiseNot, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceBitwiseNot, CONST_TENSOR);
+#include "aclnnop/aclnn_bitwise_or_scalar.h"
+EXPECT_OPERATOR(aclnnBitwiseOrScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceBitwiseOrScalar, TENSOR, SCALAR);
+#include "aclnnop/aclnn_bitwise_or_tensor.h"
+EXPECT_OPERATOR(aclnnBitwiseOrTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceBitwiseOrTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_bitwise_xor_scalar.h"
+EXPECT_OPERATOR(aclnnBitwiseXorScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceBitwiseXorScalar, TENSOR, SCALAR);
+#include "aclnnop/aclnn_bitwise_xor_tensor.h"
+EXPECT_OPERATOR(aclnnBitwiseXorTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceBitwiseXorTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_cast.h"
+EXPECT_OPERATOR(aclnnCast, CONST_TENSOR, const aclDataType, TENSOR);
+#include "aclnnop/aclnn_ceil.h"
+EXPECT_OPERATOR(aclnnCeil, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceCeil, TENSOR);
+#include "aclnnop/aclnn_celu.h"
+EXPECT_OPERATOR(aclnnCelu, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceCelu, TENSOR, SCALAR);
+#include "aclnnop/aclnn_clamp.h"
+EXPECT_OPERATOR(aclnnClamp, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnClampTensor, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnClampMin, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnClampMinTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceClampMinTensor, TENSOR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnClampMax, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceClampMax, CONST_TENSOR, SCALAR);
+EXPECT_OPERATOR(aclnnClampMaxTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceClampMaxTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_complex.h"
+EXPECT_OPERATOR(aclnnComplex, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_copy.h"
+EXPECT_OPERATOR(aclnnInplaceCopy, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_cos.h"
+EXPECT_OPERATOR(aclnnCos, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceCos, TENSOR);
+#include "aclnnop/aclnn_cosh.h"
+EXPECT_OPERATOR(aclnnCosh, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceCosh, TENSOR);
+#include "aclnnop/aclnn_digamma.h"
+EXPECT_OPERATOR(aclnnDigamma, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_div.h"
+EXPECT_OPERATOR(aclnnDiv, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceDiv, TENSOR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnDivs, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceDivs, TENSOR, SCALAR);
+EXPECT_OPERATOR(aclnnDivMod, CONST_TENSOR, CONST_TENSOR, int, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceDivMod, TENSOR, CONST_TENSOR, int);
+EXPECT_OPERATOR(aclnnDivMods, CONST_TENSOR, SCALAR, int, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceDivMods, TENSOR, SCALAR, int);
+#include "aclnnop/aclnn_elu.h"
+EXPECT_OPERATOR(aclnnElu, CONST_TENSOR, SCALAR, SCALAR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceElu, TENSOR, SCALAR, SCALAR, SCALAR);
+#include "aclnnop/aclnn_elu_backward.h"
+EXPECT_OPERATOR(aclnnEluBackward, CONST_TENSOR, SCALAR, SCALAR, SCALAR, bool, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_eq_scalar.h"
+EXPECT_OPERATOR(aclnnEqScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceEqScalar, CONST_TENSOR, SCALAR);
+#include "aclnnop/aclnn_eq_tensor.h"
+EXPECT_OPERATOR(aclnnEqTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceEqTensor, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_erf.h"
+EXPECT_OPERATOR(aclnnErf, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceErf, TENSOR);
+#include "aclnnop/aclnn_erfc.h"
+EXPECT_OPERATOR(aclnnErfc, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceErfc, CONST_TENSOR);
+#include "aclnnop/aclnn_erfinv.h"
+EXPECT_OPERATOR(aclnnErfinv, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceErfinv, CONST_TENSOR);
+#include "aclnnop/aclnn_exp.h"
+EXPECT_OPERATOR(aclnnExp, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceExp, TENSOR);
+#include "aclnnop/aclnn_exp2.h"
+EXPECT_OPERATOR(aclnnExp2, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceExp2, TENSOR);
+#include "aclnnop/aclnn_expm1.h"
+EXPECT_OPERATOR(aclnnExpm1, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceExpm1, TENSOR);
+#include "aclnnop/aclnn_fast_gelu.h"
+EXPECT_OPERATOR(aclnnFastGelu, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_fast_gelu_backward.h"
+EXPECT_OPERATOR(aclnnFastGeluBackward, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_fill_scalar.h"
+EXPECT_OPERATOR(aclnnInplaceFillScalar, TENSOR, SCALAR);
+#include "aclnnop/aclnn_fill_tensor.h"
+EXPECT_OPERATOR(aclnnInplaceFillTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_floor.h"
+EXPECT_OPERATOR(aclnnFloor, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceFloor, TENSOR);
+#include "aclnnop/aclnn_floor_divide.h"
+EXPECT_OPERATOR(aclnnFloorDivide, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceFloorDivide, TENSOR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnFloorDivides, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceFloorDivides, TENSOR, SCALAR);
+#include "aclnnop/aclnn_fmod_scalar.h"
+EXPECT_OPERATOR(aclnnFmodScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceFmodScalar, TENSOR, SCALAR);
+#include "aclnnop/aclnn_fmod_tensor.h"
+EXPECT_OPERATOR(aclnnFmodTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceFmodTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_frac.h"
+EXPECT_OPERATOR(aclnnFrac, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceFrac, TENSOR);
+#include "aclnnop/aclnn_gcd.h"
+EXPECT_OPERATOR(aclnnGcd, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_ge_scalar.h"
+EXPECT_OPERATOR(aclnnGeScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceGeScalar, TENSOR, SCALAR);
+#include "aclnnop/aclnn_ge_tensor.h"
+EXPECT_OPERATOR(aclnnGeTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceGeTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_gelu.h"
+EXPECT_OPERATOR(aclnnGelu, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_gelu_backward.h"
+EXPECT_OPERATOR(aclnnGeluBackward, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_gelu_backward_v2.h"
+EXPECT_OPERATOR(aclnnGeluBackwardV2, CONST_TENSOR, CONST_TENSOR, char*, TENSOR);
+#include "aclnnop/aclnn_gelu_v2.h"
+EXPECT_OPERATOR(aclnnGeluV2, CONST_TENSOR, int64_t, TENSOR);
+#include "aclnnop/aclnn_gt_scalar.h"
+EXPECT_OPERATOR(aclnnGtScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceGtScalar, TENSOR, SCALAR);
+#include "aclnnop/aclnn_gt_tensor.h"
+EXPECT_OPERATOR(aclnnGtTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceGtTensor, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_hardshrink.h"
+EXPECT_OPERATOR(aclnnHardshrink, CONST_TENSOR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_hardshrink_backward.h"
+EXPECT_OPERATOR(aclnnHardshrinkBackward, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_hardsigmoid.h"
+EXPECT_OPERATOR(aclnnHardsigmoid, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceHardsigmoid, CONST_TENSOR);
+#include "aclnnop/aclnn_hardsigmoid_backward.h"
+EXPECT_OPERATOR(aclnnHardsigmoidBackward, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_hardswish.h"
+EXPECT_OPERATOR(aclnnHardswish, CONST_TENSOR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnInplaceHardswish, CONST_TENSOR);
+#include "aclnnop/aclnn_hardswish_backward.h"
+EXPECT_OPERATOR(aclnnHardswishBackward, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_hardswish_backward_v2.h"
+EXPECT_OPERATOR(aclnnHardswishBackwardV2, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_hardtanh.h"
+EXPECT_OPERATOR(aclnnHardtanh, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceHardtanh, TENSOR, SCALAR, SCALAR);
+#include "aclnnop/aclnn_hardtanh_backward.h"
+EXPECT_OPERATOR(aclnnHardtanhBackward, CONST_TENSOR, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_heaviside.h"
+EXPECT_OPERATOR(aclnnHeaviside, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_is_inf.h"
+EXPECT_OPERATOR(aclnnIsInf, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_isclose.h"
+EXPECT_OPERATOR(aclnnIsClose, CONST_TENSOR, CONST_TENSOR, double, double, bool, TENSOR);
+#include "aclnnop/aclnn_isfinite.h"
+EXPECT_OPERATOR(aclnnIsFinite, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_isneginf.h"
+EXPECT_OPERATOR(aclnnIsNegInf, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_isposinf.h"
+EXPECT_OPERATOR(aclnnIsPosInf, CONST_TENSOR, TENSOR);
 #include "aclnnop/aclnn_le_scalar.h"
-EXPECT_OPERATOR(aclnnLeScalar, const aclTensor*, const aclScalar*, aclTensor*);
-EXPECT_OPERATOR(aclnnInplaceLeScalar, aclTensor*, const aclScalar*);
+EXPECT_OPERATOR(aclnnLeScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLeScalar, TENSOR, SCALAR);
+#include "aclnnop/aclnn_le_tensor.h"
+EXPECT_OPERATOR(aclnnLeTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLeTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_leaky_relu.h"
+EXPECT_OPERATOR(aclnnLeakyRelu, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLeakyRelu, TENSOR, SCALAR);
+#include "aclnnop/aclnn_leaky_relu_backward.h"
+EXPECT_OPERATOR(aclnnLeakyReluBackward, CONST_TENSOR, CONST_TENSOR, SCALAR, bool, TENSOR);
+#include "aclnnop/aclnn_left_shift.h"
+EXPECT_OPERATOR(aclnnLeftShift, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnLeftShifts, CONST_TENSOR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_lerp_scalar.h"
+EXPECT_OPERATOR(aclnnLerps, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLerps, TENSOR, CONST_TENSOR, SCALAR);
+#include "aclnnop/aclnn_lerp_tensor.h"
+EXPECT_OPERATOR(aclnnLerp, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLerp, TENSOR, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_lgamma.h"
+EXPECT_OPERATOR(aclnnLgamma, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_log.h"
+EXPECT_OPERATOR(aclnnLog, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLog, TENSOR);
+#include "aclnnop/aclnn_log10.h"
+EXPECT_OPERATOR(aclnnLog10, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLog10, TENSOR);
+#include "aclnnop/aclnn_log1p.h"
+EXPECT_OPERATOR(aclnnLog1p, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLog1p, TENSOR);
+#include "aclnnop/aclnn_log2.h"
+EXPECT_OPERATOR(aclnnLog2, CONST_TENSOR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLog2, CONST_TENSOR);
+#include "aclnnop/aclnn_logaddexp.h"
+EXPECT_OPERATOR(aclnnLogAddExp, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_logaddexp2.h"
+EXPECT_OPERATOR(aclnnLogAddExp2, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_logical_and.h"
+EXPECT_OPERATOR(aclnnLogicalAnd, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLogicalAnd, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_logical_not.h"
+EXPECT_OPERATOR(aclnnLogicalNot, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLogicalNot, TENSOR);
+#include "aclnnop/aclnn_logical_or.h"
+EXPECT_OPERATOR(aclnnLogicalOr, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLogicalOr, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_logical_xor.h"
+EXPECT_OPERATOR(aclnnLogicalXor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_logit.h"
+EXPECT_OPERATOR(aclnnLogit, CONST_TENSOR, double, CONST_TENSOR);
+#include "aclnnop/aclnn_logit_grad.h"
+EXPECT_OPERATOR(aclnnLogitGrad, CONST_TENSOR, CONST_TENSOR, double, CONST_TENSOR);
+#include "aclnnop/aclnn_logsigmoid.h"
+EXPECT_OPERATOR(aclnnLogSigmoid, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnLogSigmoidForward, CONST_TENSOR, TENSOR, TENSOR);
+#include "aclnnop/aclnn_logsigmoid_backward.h"
+EXPECT_OPERATOR(aclnnLogSigmoidBackward, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_lt_scalar.h"
+EXPECT_OPERATOR(aclnnLtScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLtScalar, CONST_TENSOR, SCALAR);
+#include "aclnnop/aclnn_lt_tensor.h"
+EXPECT_OPERATOR(aclnnLtTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceLtTensor, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_masked_fill_scalar.h"
+EXPECT_OPERATOR(aclnnInplaceMaskedFillScalar, TENSOR, CONST_TENSOR, SCALAR);
+#include "aclnnop/aclnn_masked_fill_tensor.h"
+EXPECT_OPERATOR(aclnnInplaceMaskedFillTensor, TENSOR, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_maximum.h"
+EXPECT_OPERATOR(aclnnMaximum, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_maxn.h"
+EXPECT_OPERATOR(aclnnMaxN, const aclTensorList*, TENSOR);
+#include "aclnnop/aclnn_minimum.h"
+EXPECT_OPERATOR(aclnnMinimum, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_minn.h"
+EXPECT_OPERATOR(aclnnMinN, const aclTensorList*, TENSOR);
+#include "aclnnop/aclnn_mish.h"
+EXPECT_OPERATOR(aclnnMish, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceMish, TENSOR);
+#include "aclnnop/aclnn_mish_backward.h"
+EXPECT_OPERATOR(aclnnMishBackward, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_mul.h"
+EXPECT_OPERATOR(aclnnMul, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceMul, TENSOR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnMuls, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceMuls, TENSOR, SCALAR);
+#include "aclnnop/aclnn_nan_to_num.h"
+EXPECT_OPERATOR(aclnnNanToNum, CONST_TENSOR, float, float, float, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceNanToNum, TENSOR, float, float, float);
+#include "aclnnop/aclnn_ne_scalar.h"
+EXPECT_OPERATOR(aclnnNeScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceNeScalar, TENSOR, SCALAR);
+#include "aclnnop/aclnn_ne_tensor.h"
+EXPECT_OPERATOR(aclnnNeTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceNeTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_neg.h"
+EXPECT_OPERATOR(aclnnNeg, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceNeg, TENSOR);
+#include "aclnnop/aclnn_ones.h"
+EXPECT_OPERATOR(aclnnInplaceOne, CONST_TENSOR);
+#include "aclnnop/aclnn_polar.h"
+EXPECT_OPERATOR(aclnnPolar, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_pow.h"
+EXPECT_OPERATOR(aclnnPowTensorScalar, CONST_TENSOR, SCALAR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnInplacePowTensorScalar, CONST_TENSOR, SCALAR);
+EXPECT_OPERATOR(aclnnPowScalarTensor, SCALAR, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_pow_tensor_tensor.h"
+EXPECT_OPERATOR(aclnnPowTensorTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplacePowTensorTensor, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_prelu.h"
+EXPECT_OPERATOR(aclnnPrelu, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_real.h"
+EXPECT_OPERATOR(aclnnReal, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_reciprocal.h"
+EXPECT_OPERATOR(aclnnReciprocal, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceReciprocal, CONST_TENSOR);
+#include "aclnnop/aclnn_relu.h"
+EXPECT_OPERATOR(aclnnRelu, CONST_TENSOR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnInplaceRelu, TENSOR);
+#include "aclnnop/aclnn_remainder.h"
+EXPECT_OPERATOR(aclnnRemainderTensorTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceRemainderTensorTensor, TENSOR, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnRemainderTensorScalar, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceRemainderTensorScalar, TENSOR, SCALAR);
+EXPECT_OPERATOR(aclnnRemainderScalarTensor, SCALAR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_right_shift.h"
+EXPECT_OPERATOR(aclnnRightShift, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_round.h"
+EXPECT_OPERATOR(aclnnRound, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceRound, CONST_TENSOR);
+EXPECT_OPERATOR(aclnnRoundDecimals, CONST_TENSOR, int64_t, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceRoundDecimals, TENSOR, int64_t);
+#include "aclnnop/aclnn_rsqrt.h"
+EXPECT_OPERATOR(aclnnRsqrt, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceRsqrt, TENSOR);
+#include "aclnnop/aclnn_rsub.h"
+EXPECT_OPERATOR(aclnnRsub, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnRsubs, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_s_where.h"
+EXPECT_OPERATOR(aclnnSWhere, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_scale.h"
+EXPECT_OPERATOR(aclnnScale, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, int64_t, int64_t, bool,
+                TENSOR);
+#include "aclnnop/aclnn_selu.h"
+EXPECT_OPERATOR(aclnnSelu, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceSelu, TENSOR);
+#include "aclnnop/aclnn_selu_backward.h"
+EXPECT_OPERATOR(aclnnSeluBackward, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_shrink.h"
+EXPECT_OPERATOR(aclnnShrink, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_sigmoid.h"
+EXPECT_OPERATOR(aclnnSigmoid, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceSigmoid, TENSOR);
+#include "aclnnop/aclnn_sigmoid_backward.h"
+EXPECT_OPERATOR(aclnnSigmoidBackward, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_sign.h"
+EXPECT_OPERATOR(aclnnSign, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_signbit.h"
+EXPECT_OPERATOR(aclnnSignbit, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_silu.h"
+EXPECT_OPERATOR(aclnnSilu, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_silu_backward.h"
+EXPECT_OPERATOR(aclnnSiluBackward, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_sin.h"
+EXPECT_OPERATOR(aclnnSin, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceSin, TENSOR);
+#include "aclnnop/aclnn_sinc.h"
+EXPECT_OPERATOR(aclnnSinc, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceSinc, TENSOR);
+#include "aclnnop/aclnn_sinh.h"
+EXPECT_OPERATOR(aclnnSinh, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceSinh, TENSOR);
+#include "aclnnop/aclnn_softplus.h"
+EXPECT_OPERATOR(aclnnSoftplus, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_softplus_backward.h"
+EXPECT_OPERATOR(aclnnSoftplusBackward, CONST_TENSOR, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_softshrink.h"
+EXPECT_OPERATOR(aclnnSoftshrink, CONST_TENSOR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_softshrink_backward.h"
+EXPECT_OPERATOR(aclnnSoftshrinkBackward, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_sqrt.h"
+EXPECT_OPERATOR(aclnnSqrt, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceSqrt, TENSOR);
+#include "aclnnop/aclnn_square.h"
+EXPECT_OPERATOR(aclnnSquare, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_squared_relu.h"
+EXPECT_OPERATOR(aclnnSquaredRelu, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_sub.h"
+EXPECT_OPERATOR(aclnnSub, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceSub, TENSOR, CONST_TENSOR, SCALAR);
+EXPECT_OPERATOR(aclnnSubs, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceSubs, TENSOR, SCALAR, SCALAR);
+#include "aclnnop/aclnn_sum.h"
+EXPECT_OPERATOR(aclnnSum, const aclTensorList*, TENSOR);
+#include "aclnnop/aclnn_swish.h"
+EXPECT_OPERATOR(aclnnSwish, CONST_TENSOR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_swish_backward.h"
+EXPECT_OPERATOR(aclnnSwishBackward, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_tan.h"
+EXPECT_OPERATOR(aclnnTan, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceTan, CONST_TENSOR);
+#include "aclnnop/aclnn_tanh.h"
+EXPECT_OPERATOR(aclnnTanh, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceTanh, TENSOR);
+#include "aclnnop/aclnn_tanh_backward.h"
+EXPECT_OPERATOR(aclnnTanhBackward, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_threshold.h"
+EXPECT_OPERATOR(aclnnThreshold, CONST_TENSOR, SCALAR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceThreshold, TENSOR, SCALAR, SCALAR);
+#include "aclnnop/aclnn_threshold_backward.h"
+EXPECT_OPERATOR(aclnnThresholdBackward, CONST_TENSOR, CONST_TENSOR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_trunc.h"
+EXPECT_OPERATOR(aclnnTrunc, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceTrunc, TENSOR);
+#include "aclnnop/aclnn_x_log_y_scalar_other.h"
+EXPECT_OPERATOR(aclnnXLogYScalarOther, CONST_TENSOR, SCALAR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceXLogYScalarOther, TENSOR, SCALAR);
+#include "aclnnop/aclnn_x_log_y_scalar_self.h"
+EXPECT_OPERATOR(aclnnXLogYScalarSelf, SCALAR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_x_log_y_tensor.h"
+EXPECT_OPERATOR(aclnnXLogYTensor, CONST_TENSOR, CONST_TENSOR, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceXLogYTensor, TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_zero.h"
+EXPECT_OPERATOR(aclnnInplaceZero, TENSOR);
 
 int32_t* status_is_int32 = (aclnnStatus*)0;
 

@@ -48,7 +48,8 @@ std::string prelude() {
 }
 
 std::string formulas(std::string_view family) {
-  return "#define FOOTHILL_POINTWISE(...)\n#define FOOTHILL_FORWARDED(...)\n" +
+  return "#define FOOTHILL_POINTWISE(...)\n#define FOOTHILL_FORWARDED(...)\n"
+         "#define FOOTHILL_DTYPES(...)\n" +
          file("ops/formula/vocabulary.inc") + file(family);
 }
 

@@ -1,5 +1,6 @@
-// Compiles the file that FOOTHILL_FAMILY names once for each instruction set, and registers its
-// operators in the last pass. CMake makes a unit that includes this for each file of ops/families/.
+// Compiles some files of ops/families/ once for each instruction set, and registers their operators
+// in the last pass. CMake makes the units that include this, and the list that FOOTHILL_FAMILIES
+// names, which gives each family a namespace and sets FOOTHILL_FAMILY to its path.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/family-inl.h"
@@ -11,6 +12,8 @@
 #undef FOOTHILL_FORWARDED
 #undef FOOTHILL_POINTWISE
 #undef FOOTHILL_DEFINE
+
+#define FOOTHILL_DTYPES(name, ...) constexpr DTypeSet name = __VA_ARGS__;
 
 #if HWY_ONCE
 #define FOOTHILL_DEFINE(name, ...) \
@@ -34,7 +37,7 @@ HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
 namespace {
 using namespace ops;
-#include FOOTHILL_FAMILY
+#include FOOTHILL_FAMILIES
 }  // namespace
 }  // namespace foothill::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
