@@ -8,6 +8,7 @@ INSTALL_PACKAGES = $(if $(filter no,$(FOOTHILL_PACKAGES)),true,scripts/install-p
 TORCH_ENV = build/torch-env
 LINT_ENV = build/lint-env
 CUDA_ENV = build/cuda-env
+STAND_IN = build/release/stand_in
 GPU_KIT = build/foothill-gpu-kit
 TORCH_FLAG = -DFOOTHILL_TORCH_DIR="$$(echo "$$PWD"/$(TORCH_ENV)/lib/python*/site-packages/torch)"
 CUDA_FLAG = -DFOOTHILL_CUDA_DIR="$$(echo "$$PWD"/$(CUDA_ENV)/lib/python*/site-packages/nvidia/cu13)"
@@ -16,6 +17,7 @@ CTEST = ctest --output-on-failure --no-tests=error --progress --parallel $(JOBS)
 
 .PHONY: toolkit demo test test-git test-asan test-tsan parity bench archive docs lint format clean
 .PHONY: packages environments test-cuda gpu-kit test-gpu bench-gpu bench-adam
+.PHONY: parity-cuda
 .NOTPARALLEL:
 
 toolkit: configure-release
@@ -45,10 +47,11 @@ gpu-kit: toolkit
 	cp -r build/toolkit $(GPU_KIT)/toolkit
 	install -D -t $(GPU_KIT)/tests build/release/tests/operators_test build/release/tests/runtime_test
 	install -D -t $(GPU_KIT)/bench build/release/bench/bench_foothill bench/*.py
+	cp -r tests/parity $(GPU_KIT)/tests/parity
 	tar -czf $(GPU_KIT).tar.gz -C build $(notdir $(GPU_KIT))
 
-test-gpu: gpu-kit
-	$(GPU_KIT)/test $(GPU_FLAGS)
+test-gpu: gpu-kit $(TORCH_ENV)/ready
+	PYTHON=$(TORCH_ENV)/bin/python $(GPU_KIT)/test $(GPU_FLAGS)
 
 bench-gpu: gpu-kit $(TORCH_ENV)/ready
 	PYTHON=$(TORCH_ENV)/bin/python $(GPU_KIT)/benchmark $(BENCH_FLAGS)
@@ -68,6 +71,13 @@ test-tsan: cuda-tsan
 
 parity: toolkit $(TORCH_ENV)/ready
 	. build/toolkit/set_env.sh && $(TORCH_ENV)/bin/python -m pytest -q tests/parity
+
+# Each operator's GPU kernel, behind the stand-in driver.
+parity-cuda: cuda-release toolkit $(TORCH_ENV)/ready
+	$(BUILD) --target stand_in_driver stand_in_nvrtc
+	. build/toolkit/set_env.sh && FOOTHILL_DEVICE=cuda FOOTHILL_KERNEL_CACHE=off \
+	  FOOTHILL_NVRTC=$(STAND_IN) LD_LIBRARY_PATH="$(STAND_IN):$$LD_LIBRARY_PATH" \
+	  $(TORCH_ENV)/bin/python -m pytest -q tests/parity
 
 bench: toolkit configure-torch
 	$(BUILD) --target bench_foothill bench_torch

@@ -33,7 +33,7 @@ int Call::choice(std::string_view name, std::initializer_list<std::string_view> 
     allowed.push_back(text != nullptr ? fmt::format("\"{}\"", candidate)
                                       : fmt::format("{} ({})", place, candidate));
   }
-  fail(ACLNN_ERR_PARAM_INVALID, "{} is {}, but must be {}.", find(name).name,
+  fail(ACLNN_ERR_PARAM_INVALID, "{} is {}, but must be {}.", find(name).name(),
        text != nullptr ? fmt::format("\"{:.80}\"", text) : std::to_string(integer(name)),
        fmt::to_string(fmt::join(allowed, " or ")));
 }
@@ -46,7 +46,7 @@ void Call::require(bool holds, std::string_view name, std::string_view expectati
   const std::string value =
       is_tensor ? fmt::format("{} {}", name_of(view.dtype), format_dims(view.shape, view.rank))
                 : fmt::to_string(real(name));
-  fail(ACLNN_ERR_PARAM_INVALID, "{} is {}, but must be {}.", bound.name, value, expectation);
+  fail(ACLNN_ERR_PARAM_INVALID, "{} is {}, but must be {}.", bound.name(), value, expectation);
 }
 
 void Call::require_either(std::string_view name, std::string_view other) const {
@@ -55,6 +55,7 @@ void Call::require_either(std::string_view name, std::string_view other) const {
 }
 
 void Call::forward(std::string_view target, std::initializer_list<Passed> arguments) {
+  static constexpr std::string_view kConstant = "a constant";
   std::array<Argument, kMaxParameters> numbers;
   Binding passed{};
   size_t place = 0;
@@ -63,7 +64,7 @@ void Call::forward(std::string_view target, std::initializer_list<Passed> argume
       numbers[place].scalar = argument.number;
       numbers[place].text = nullptr;
       numbers[place].present = true;
-      passed[place] = {&numbers[place], "a constant", 0};
+      passed[place] = {&numbers[place], &kConstant, 0};
     } else {
       passed[place] = find(argument.name);
     }
@@ -78,12 +79,13 @@ void Call::fold(std::string_view target, std::string_view list, std::string_view
   const Bound& output = find(out);
   const std::span views(members.argument->members, members.argument->member_count);
   std::vector<const View*> all{&output.argument->view};
-  std::vector<std::string> names{std::string(output.name)};
+  std::vector<std::string> names{std::string(output.name())};
   for (const View& view : views) {
     all.push_back(&view);
-    names.push_back(fmt::format("{}[{}]", members.name, all.size() - 2));
+    names.push_back(fmt::format("{}[{}]", members.name(), all.size() - 2));
   }
-  check_broadcast(std::vector<std::string_view>(names.begin(), names.end()), all, false);
+  const std::vector<std::string_view> labels(names.begin(), names.end());
+  check_broadcast(labels, all, false);
 
   FoldTask work;
   const auto add_step = [&](std::string_view name, std::initializer_list<size_t> inputs) {
@@ -93,7 +95,7 @@ void Call::fold(std::string_view target, std::string_view list, std::string_view
     for (const size_t input : inputs) {
       stretched[place].present = true;
       stretched[place].view = all[input]->stretched_to(*all[0]);
-      binding[place] = {&stretched[place], names[input], input == 0 ? output.place : members.place};
+      binding[place] = {&stretched[place], &labels[input], input == 0 ? output.place : members.place};
       ++place;
     }
     binding[place] = output;

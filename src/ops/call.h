@@ -13,8 +13,10 @@ namespace foothill::ops {
 
 // An argument under the name and in the place that the client knows.
 struct Bound {
+  [[nodiscard]] std::string_view name() const { return *known_as; }
+
   Argument* argument;
-  std::string_view name;
+  const std::string_view* known_as;
   uint8_t place;
 };
 using Binding = std::array<Bound, kMaxParameters>;

@@ -12,7 +12,19 @@ namespace foothill::ops {
 // is not an expanded view. For a list, that it has members of one dtype, and all that for each.
 void check_argument(const Parameter& parameter, const Argument& argument, const Chip& chip);
 
-void check_output_cast(DType result, std::string_view name, const View& output);
+// Lets most arguments skip that call.
+inline bool is_plainly_valid(const Parameter& parameter, const Argument& argument,
+                             const Chip& chip) {
+  if (!argument.present) return true;
+  const DTypeSet dtypes = chip.family.supported(parameter.dtypes);
+  if (parameter.type == CType::scalar) return dtypes.contains(argument.scalar.dtype());
+  const View& view = argument.view;
+  return parameter.type == CType::tensor && dtypes.contains(view.dtype) && view.contiguous &&
+         view.format == ACL_FORMAT_ND && view.rank <= kMaxRank && !view.oversized &&
+         reinterpret_cast<uintptr_t>(view.data) % kLargestElement == 0;
+}
+
+[[noreturn]] void refuse_cast(DType result, std::string_view name, const View& output);
 
 // `views` holds the output and then the inputs. The inputs must broadcast together, to exactly the
 // output's shape, or with `stretch` to one that broadcasts to it.

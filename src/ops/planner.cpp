@@ -50,48 +50,30 @@ Planner::Planner(const PointwiseDefinition& definition, uint32_t formula)
   }
 }
 
-TaskPtr Planner::plan(const Binding& binding) const {
-  const DefaultFloatMode float_mode;
-  if (definition_.route != nullptr) {
-    Call call(definition_, binding);
-    definition_.route(call);
-    if (call.task != nullptr) return std::move(call.task);
-  }
-  auto task = std::make_unique<Task>(std::in_place_type<PointwiseTask>);
-  auto& work = std::get<PointwiseTask>(task->work);
-  work.formula = formula_;
-  work.promoted = promoted_type(binding);
-  work.result = gives_truths(definition_.typing) ? boolean : work.promoted;
-  plan_scalars(binding, work);
-  check_result(binding, work.result);
-  plan_tensors(binding, work);
-  return task;
-}
-
 void Planner::check_agreement(const Binding& binding) const {
-  if (!has_agreement_rules_) return;
   const Bound& out = binding[tensors_[0]];
   const View& shape = out.argument->view;
   const Bound& first = binding[0];
   for (const uint8_t place : tensors_) {
-    const auto& [argument, name, client_place] = binding[place];
+    const Argument* const argument = binding[place].argument;
+    const std::string_view name = binding[place].name();
     if (!argument->present) continue;
     const View& view = argument->view;
     if (definition_.parameters[place].has_first_dtype && view.dtype != first.argument->view.dtype) {
       fail(ACLNN_ERR_PARAM_INVALID, "{} is {}, but must have the dtype of {}, {}.", name,
-           name_of(view.dtype), first.name, name_of(first.argument->view.dtype));
+           name_of(view.dtype), first.name(), name_of(first.argument->view.dtype));
     }
     if (definition_.shapes == Shapes::equal && !same_shape(view, shape)) {
       fail(ACLNN_ERR_PARAM_INVALID,
            "{} has shape {} and {} has {}, but they must be equal: this operator does not "
            "broadcast.",
-           name, format_dims(view.shape, view.rank), out.name,
+           name, format_dims(view.shape, view.rank), out.name(),
            format_dims(shape.shape, shape.rank));
     }
   }
 }
 
-DType Planner::promoted_type(const Binding& binding) const {
+[[gnu::always_inline]] inline DType Planner::promoted_type(const Binding& binding) const {
   const DType out = binding[tensors_[0]].argument->view.dtype;
   if (definition_.typing == Typing::cast) return out;
   std::optional<DType> tensors;
@@ -132,14 +114,15 @@ void Planner::refuse_promotion(const Binding& binding, std::string_view cause) c
     if (parameter.name.empty() || !(is_input || parameter.promotes_as_scalar())) continue;
     const Argument& argument = *binding[place].argument;
     promoted.push_back(
-        fmt::format("{} {}", binding[place].name,
+        fmt::format("{} {}", binding[place].name(),
                     name_of(is_input ? argument.view.dtype : argument.scalar.dtype())));
   }
   fail(ACLNN_ERR_PARAM_INVALID, "{} {}.", fmt::to_string(fmt::join(promoted, " and ")), cause);
 }
 
-void Planner::check_result(const Binding& binding, DType result) const {
+[[gnu::always_inline]] inline void Planner::check_result(const Binding& binding, DType result) const {
   const Bound& out = binding[tensors_[0]];
+  if (result == out.argument->view.dtype) return;
   const Typing typing = definition_.typing;
   if (typing == Typing::real_part || typing == Typing::floating_real_part) {
     result = part_of(result);
@@ -149,10 +132,10 @@ void Planner::check_result(const Binding& binding, DType result) const {
       })) {
     return;
   }
-  check_output_cast(result, out.name, out.argument->view);
+  if (!can_cast(result, out.argument->view.dtype)) refuse_cast(result, out.name(), out.argument->view);
 }
 
-void Planner::plan_scalars(const Binding& binding, PointwiseTask& work) const {
+[[gnu::always_inline]] inline void Planner::plan_scalars(const Binding& binding, PointwiseTask& work) const {
   const DType working = working_type(work.promoted);
   for (size_t i = 0; i < scalars_.size(); ++i) {
     const Role role = definition_.parameters[scalars_[i]].role;
@@ -165,7 +148,7 @@ void Planner::plan_scalars(const Binding& binding, PointwiseTask& work) const {
           ACLNN_ERR_PARAM_INVALID,
           "{} is {} and cannot be cast to {}, the promoted type of the inputs. Its category (bool, "
           "integer, floating, complex) must be no higher than theirs.",
-          bound.name, name_of(scalar.dtype()), name_of(work.promoted));
+          bound.name(), name_of(scalar.dtype()), name_of(work.promoted));
     }
     if (role == Role::coefficient || role == Role::factor) {
       work.scalars[i].assign(scalar, working);
@@ -182,7 +165,7 @@ void Planner::plan_scalars(const Binding& binding, PointwiseTask& work) const {
   if (definition_.prepare != nullptr) definition_.prepare(work.scalars);
 }
 
-void Planner::plan_tensors(const Binding& binding, PointwiseTask& work) const {
+[[gnu::always_inline]] inline void Planner::plan_tensors(const Binding& binding, PointwiseTask& work) const {
   const View& out = binding[tensors_[0]].argument->view;
   std::array<const View*, kMaxOperands> all_views;
   bool flat = true;
@@ -201,7 +184,7 @@ void Planner::plan_tensors(const Binding& binding, PointwiseTask& work) const {
   const std::span<const View* const> views(all_views.data(), tensors_.size());
   if (!flat) {
     std::array<std::string_view, kMaxOperands> names;
-    for (size_t i = 0; i < tensors_.size(); ++i) names[i] = binding[tensors_[i]].name;
+    for (size_t i = 0; i < tensors_.size(); ++i) names[i] = binding[tensors_[i]].name();
     check_broadcast(names, views, definition_.shapes == Shapes::stretch);
   }
   if (flat || work.count == 0) {
@@ -209,6 +192,25 @@ void Planner::plan_tensors(const Binding& binding, PointwiseTask& work) const {
   } else {
     work.layout.assign(views);
   }
+}
+
+// Its steps are inlined, since calling them would be a tenth of phase one.
+TaskPtr Planner::plan(const Binding& binding) const {
+  const DefaultFloatMode float_mode;
+  if (definition_.route != nullptr) {
+    Call call(definition_, binding);
+    definition_.route(call);
+    if (call.task != nullptr) return std::move(call.task);
+  }
+  auto task = std::make_unique<Task>(std::in_place_type<PointwiseTask>);
+  auto& work = std::get<PointwiseTask>(task->work);
+  work.formula = formula_;
+  work.promoted = promoted_type(binding);
+  work.result = gives_truths(definition_.typing) ? boolean : work.promoted;
+  plan_scalars(binding, work);
+  check_result(binding, work.result);
+  plan_tensors(binding, work);
+  return task;
 }
 
 }  // namespace foothill::ops

@@ -14,6 +14,7 @@ class Planner {
 
   // The rules that tie one argument's dtype or shape to another's. They hold only for the
   // operator that the client called.
+  [[nodiscard]] bool has_agreement_rules() const { return has_agreement_rules_; }
   void check_agreement(const Binding& binding) const;
 
   [[nodiscard]] TaskPtr plan(const Binding& binding) const;

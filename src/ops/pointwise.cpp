@@ -21,13 +21,14 @@ class PointwiseOperator final : public Operator {
       : Operator(std::move(signature)), planner_(planner), places_(std::move(places)) {}
 
   [[nodiscard]] TaskPtr plan(std::span<Argument> arguments, const Chip& chip) const override {
-    for (size_t i = 0; i < arguments.size(); ++i)
-      check_argument(parameters()[i], arguments[i], chip);
-    Binding binding;
-    for (size_t i = 0; i < places_.size(); ++i) {
-      binding[i] = {&arguments[places_[i]], parameters()[places_[i]].name, places_[i]};
+    const Parameter* const all = parameters().data();
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (!is_plainly_valid(all[i], arguments[i], chip)) check_argument(all[i], arguments[i], chip);
     }
-    planner_.check_agreement(binding);
+    Binding binding;
+    Bound* bound = binding.data();
+    for (const uint8_t place : places_) *bound++ = {&arguments[place], &all[place].name, place};
+    if (planner_.has_agreement_rules()) planner_.check_agreement(binding);
     TaskPtr task = planner_.plan(binding);
     task->op = this;
     return task;

@@ -24,8 +24,8 @@ aclDataType dtype_of_attribute(CType type) {
 
 void check_not_null(const Operator& op, std::span<const void* const> passed) {
   for (size_t i = 0; i < passed.size(); ++i) {
+    if (passed[i] != nullptr || op.parameters()[i].is_optional) continue;
     const Parameter& parameter = op.parameters()[i];
-    if (passed[i] != nullptr || parameter.is_optional) continue;
     const std::string_view pointer = c_name(parameter.type);
     fail(ACLNN_ERR_PARAM_NULLPTR, "{} is null, but must be {}.", parameter.name,
          parameter.type == CType::string
@@ -37,8 +37,9 @@ void check_not_null(const Operator& op, std::span<const void* const> passed) {
 Arguments::Arguments(const Operator& op, std::span<const void* const> passed)
     : count_(passed.size()) {
   AllDescriptors& all = descriptors();
-  for (size_t i = 0; i < count_; ++i) {
-    const Parameter& parameter = op.parameters()[i];
+  const Parameter* const parameters = op.parameters().data();
+  for (size_t i = 0; i < passed.size(); ++i) {
+    const Parameter& parameter = parameters[i];
     Argument& copy = copies_[i];
     copy.present = passed[i] != nullptr;
     copy.text = nullptr;
@@ -60,7 +61,7 @@ Arguments::Arguments(const Operator& op, std::span<const void* const> passed)
 }
 
 // The first member also stands for the list wherever a rule speaks of a parameter's dtype.
-void Arguments::copy_list(const Parameter& parameter, const void* list, Argument& copy) {
+[[gnu::noinline]] void Arguments::copy_list(const Parameter& parameter, const void* list, Argument& copy) {
   std::vector<View>& views = lists_.emplace_back();
   descriptors().tensor_lists.visit(list, parameter.name, [&](const auto& members) {
     if (members.size() > kMaxListMembers) {

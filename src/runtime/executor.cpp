@@ -42,7 +42,7 @@ void check_has_data(const Operator& op, PointwiseTask& work) {
 }
 
 // The first step overwrites the output, so a later member that shares memory with it is copied.
-Ticket submit_fold(const Stream& stream, Task& task) {
+[[gnu::noinline]] Ticket submit_fold(const Stream& stream, Task& task) {
   std::vector<PointwiseTask> work;
   std::vector<Block> copies;
   for (PointwiseTask& step : task.steps().subspan(1)) {

@@ -29,68 +29,79 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
 
   // An array cannot be empty.
   const std::byte* inputs[sizeof...(kInput) + 1];
-  int64_t offset_masks[sizeof...(kInput) + 1];
+  int64_t steps[sizeof...(kInput) + 1];
   V scalars[sizeof...(kScalar) + 1];
 
-  HWY_INLINE auto part([[maybe_unused]] int64_t offset, [[maybe_unused]] int which) const {
-    return Formula::template apply<V>(
-        Stored::unpack(inputs[kInput] + (offset & offset_masks[kInput]), which)...,
-        scalars[kScalar]...);
+  HWY_INLINE auto part([[maybe_unused]] int which) const {
+    return Formula::template apply<V>(Stored::unpack(inputs[kInput], which)...,
+                                      scalars[kScalar]...);
   }
 
-  // One output vector from kVectors vectors of each input.
+  // One output vector from the next kVectors vectors of each input.
   template <size_t kVectors>
-  HWY_INLINE Bytes evaluate(int64_t offset) const {
+  HWY_INLINE Bytes evaluate() {
+    Bytes result;
     if constexpr (kVectors > 1) {
-      constexpr size_t kHalf = kVectors / 2;
-      return narrow_truths<sizeof(T) / kHalf>(evaluate<kHalf>(offset),
-                                              evaluate<kHalf>(offset + (kHalf * kVectorBytes)));
+      const Bytes first = evaluate<kVectors / 2>();
+      return narrow_truths<2 * sizeof(T) / kVectors>(first, evaluate<kVectors / 2>());
     } else if constexpr (Stored::kParts == 2) {
-      return Stored::pack(part(offset, 0), part(offset, 1));
+      result = Stored::pack(part(0), part(1));
     } else {
-      return Stored::pack(part(offset, 0));
+      result = Stored::pack(part(0));
     }
+    ((inputs[kInput] += steps[kInput]), ...);
+    return result;
   }
 
   // One loop serves inputs of both kinds: a repeated element gets a vector to stay on.
   HWY_INLINE void start_row(size_t input, const std::byte* row, bool repeated, std::byte* vector) {
     inputs[input] = repeated ? vector : row;
-    offset_masks[input] = repeated ? 0 : -1;
+    steps[input] = repeated ? 0 : kVectorBytes;
     if (repeated) store(load_repeated<sizeof(T)>(row), vector);
   }
 
   // The longer a formula, the fewer loads the processor has in flight of its own accord.
-  HWY_INLINE void prefetch_inputs(int64_t offset, int64_t bytes) const {
+  HWY_INLINE void prefetch_inputs(int64_t bytes) const {
     constexpr int64_t kDistance = 1024;
     for (int64_t line = 0; line < bytes; line += kCacheLine) {
-      [[maybe_unused]] const int64_t ahead = offset + line + kDistance;
-      (prefetch(std::bit_cast<uintptr_t>(inputs[kInput]) + (ahead & offset_masks[kInput])), ...);
+      (prefetch(std::bit_cast<uintptr_t>(inputs[kInput]) + line + kDistance), ...);
     }
   }
 
   template <bool kGivesTruths>
-  static void run(const Rows& rows, const Scalars& values [[maybe_unused]], Kernel::Mode mode) {
+  HWY_INLINE void write_next(uint8_t* out, Kernel::Mode mode) {
     constexpr int64_t kVectors = kGivesTruths ? sizeof(T) : 1;
-    const int64_t out_bytes = rows.length * static_cast<int64_t>(sizeof(T)) / kVectors;
-    const bool bypass_cache = (mode & Kernel::kBypassCache) != 0;
-    const bool fetch_ahead = (mode & Kernel::kFetchAhead) != 0;
+    Bytes result = evaluate<kVectors>();
+    if constexpr (kGivesTruths) result &= 1;
+    if (HWY_UNLIKELY((mode & Kernel::kBypassCache) != 0)) {
+      if ((mode & Kernel::kFetchAhead) != 0) prefetch_inputs(kVectors * kVectorBytes);
+      hn::Stream(to_highway(result), Tag<uint8_t>(), out);
+    } else {
+      std::memcpy(out, &result, kVectorBytes);
+    }
+  }
+
+  // A second, unrolled loop takes long to compile, and pays only if the formula is short.
+  template <bool kGivesTruths, bool kUnrolled>
+  static void run(const Rows& rows, const Scalars& values [[maybe_unused]], Kernel::Mode mode) {
+    const int64_t out_bytes = rows.length * (kGivesTruths ? 1 : static_cast<int64_t>(sizeof(T)));
     Loop loop{.scalars = {V::constant(values[kScalar].template get<Working>())...}};
     [[maybe_unused]] HWY_ALIGN std::byte repeated[sizeof...(kInput) + 1][kVectorBytes];
     for (int64_t row = 0; row < rows.count; ++row) {
       (loop.start_row(kInput, rows.first[kInput + 1] + (row * rows.pitches[kInput + 1]),
                       (mode >> (kInput + 1) & 1) != 0, repeated[kInput]),
        ...);
-      auto* const out = reinterpret_cast<uint8_t*>(rows.first[0] + (row * rows.pitches[0]));
-      for (int64_t at = 0; at < out_bytes; at += kVectorBytes) {
-        Bytes result = loop.template evaluate<kVectors>(at * kVectors);
-        if constexpr (kGivesTruths) result &= 1;
-        if (HWY_UNLIKELY(bypass_cache)) {
-          if (fetch_ahead) loop.prefetch_inputs(at * kVectors, kVectors * kVectorBytes);
-          hn::Stream(to_highway(result), Tag<uint8_t>(), out + at);
-        } else {
-          std::memcpy(out + at, &result, kVectorBytes);
+      auto* out = reinterpret_cast<uint8_t*>(rows.first[0] + (row * rows.pitches[0]));
+      uint8_t* const end = out + out_bytes;
+      if constexpr (kUnrolled) {
+        const bool cached = (mode & Kernel::kBypassCache) == 0;
+        uint8_t* const pairs_end = out + (cached ? out_bytes & (-2 * kVectorBytes) : 0);
+        for (; out != pairs_end; out += 2 * kVectorBytes) {
+          loop.template write_next<kGivesTruths>(out, 0);
+          loop.template write_next<kGivesTruths>(out + kVectorBytes, 0);
         }
       }
+      for (; out != end; out += kVectorBytes) loop.template write_next<kGivesTruths>(out, mode);
     }
   }
 };
@@ -105,11 +116,12 @@ struct KernelNeeds {
   uint32_t types = 0;  // The bits of a DTypeSet.
   size_t inputs = 0;
   bool gives_truths = false;
+  bool lengthy = false;
 };
 
 // A 16-bit type without a kernel goes through buffers to that of its working type.
 consteval KernelNeeds kernel_needs(const ops::PointwiseDefinition& definition) {
-  KernelNeeds needs{.gives_truths = ops::gives_truths(definition.typing)};
+  KernelNeeds needs{.gives_truths = ops::gives_truths(definition.typing), .lengthy = definition.lengthy};
   DTypeSet types;
   ops::promoted_types(definition).for_each([&](DType type) {
     const bool in_registers = kConvertsInRegisters && !definition.lengthy && type != DType::c32;
@@ -129,8 +141,10 @@ constexpr Kernel make_kernel() {
     using Apply = decltype(&Formula::template apply<Lanes<typename Storage<T>::Working>>);
     constexpr size_t kScalars = Arity<Apply>::value - kNeeds.inputs;
     static_assert(kNeeds.inputs < kMaxOperands && kScalars <= kMaxScalars);
+    constexpr bool kUnrolled = kConvertsInRegisters && !kNeeds.lengthy && !kNeeds.gives_truths &&
+                               (std::is_same_v<T, float> || std::is_same_v<T, F16>);
     return {&Loop<Formula, T, std::make_index_sequence<kNeeds.inputs>,
-                  std::make_index_sequence<kScalars>>::template run<kNeeds.gives_truths>,
+                  std::make_index_sequence<kScalars>>::template run<kNeeds.gives_truths, kUnrolled>,
             kVectorBytes / (kNeeds.gives_truths ? 1 : size_of(dtype_at(kType)))};
   } else {
     return {};

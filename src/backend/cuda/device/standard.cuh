@@ -9,6 +9,11 @@ using uint16_t = unsigned short;
 using uint32_t = unsigned;
 using uint64_t = unsigned long long;
 
+#ifdef __CUDA_ARCH__
+#define __builtin_huge_val() (1.0 / 0.0)
+#define __builtin_nan(payload) (-(0.0 / 0.0))
+#endif
+
 namespace std {
 
 template <class A, class B>
