@@ -95,7 +95,8 @@ void Call::fold(std::string_view target, std::string_view list, std::string_view
     for (const size_t input : inputs) {
       stretched[place].present = true;
       stretched[place].view = all[input]->stretched_to(*all[0]);
-      binding[place] = {&stretched[place], &labels[input], input == 0 ? output.place : members.place};
+      binding[place] = {&stretched[place], &labels[input],
+                        input == 0 ? output.place : members.place};
       ++place;
     }
     binding[place] = output;

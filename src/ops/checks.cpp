@@ -120,10 +120,10 @@ void check_argument(const Parameter& parameter, const Argument& argument, const 
 
 void refuse_cast(DType result, std::string_view name, const View& output) {
   // torch_npu's tests match the words from "can't" to "type".
-    fail(kInvalid,
-         "result type {} can't be cast to the desired output type {} of {}. A cast may only keep "
-         "or raise the category: bool, integer, floating, complex.",
-         name_of(result), name_of(output.dtype), name);
+  fail(kInvalid,
+       "result type {} can't be cast to the desired output type {} of {}. A cast may only keep "
+       "or raise the category: bool, integer, floating, complex.",
+       name_of(result), name_of(output.dtype), name);
 }
 
 void check_broadcast(std::span<const std::string_view> names, std::span<const View* const> views,

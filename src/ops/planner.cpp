@@ -120,7 +120,8 @@ void Planner::refuse_promotion(const Binding& binding, std::string_view cause) c
   fail(ACLNN_ERR_PARAM_INVALID, "{} {}.", fmt::to_string(fmt::join(promoted, " and ")), cause);
 }
 
-[[gnu::always_inline]] inline void Planner::check_result(const Binding& binding, DType result) const {
+[[gnu::always_inline]] inline void Planner::check_result(const Binding& binding,
+                                                         DType result) const {
   const Bound& out = binding[tensors_[0]];
   if (result == out.argument->view.dtype) return;
   const Typing typing = definition_.typing;
@@ -132,10 +133,12 @@ void Planner::refuse_promotion(const Binding& binding, std::string_view cause) c
       })) {
     return;
   }
-  if (!can_cast(result, out.argument->view.dtype)) refuse_cast(result, out.name(), out.argument->view);
+  if (!can_cast(result, out.argument->view.dtype))
+    refuse_cast(result, out.name(), out.argument->view);
 }
 
-[[gnu::always_inline]] inline void Planner::plan_scalars(const Binding& binding, PointwiseTask& work) const {
+[[gnu::always_inline]] inline void Planner::plan_scalars(const Binding& binding,
+                                                         PointwiseTask& work) const {
   const DType working = working_type(work.promoted);
   for (size_t i = 0; i < scalars_.size(); ++i) {
     const Role role = definition_.parameters[scalars_[i]].role;
@@ -165,7 +168,8 @@ void Planner::refuse_promotion(const Binding& binding, std::string_view cause) c
   if (definition_.prepare != nullptr) definition_.prepare(work.scalars);
 }
 
-[[gnu::always_inline]] inline void Planner::plan_tensors(const Binding& binding, PointwiseTask& work) const {
+[[gnu::always_inline]] inline void Planner::plan_tensors(const Binding& binding,
+                                                         PointwiseTask& work) const {
   const View& out = binding[tensors_[0]].argument->view;
   std::array<const View*, kMaxOperands> all_views;
   bool flat = true;

@@ -61,7 +61,8 @@ Arguments::Arguments(const Operator& op, std::span<const void* const> passed)
 }
 
 // The first member also stands for the list wherever a rule speaks of a parameter's dtype.
-[[gnu::noinline]] void Arguments::copy_list(const Parameter& parameter, const void* list, Argument& copy) {
+[[gnu::noinline]] void Arguments::copy_list(const Parameter& parameter, const void* list,
+                                            Argument& copy) {
   std::vector<View>& views = lists_.emplace_back();
   descriptors().tensor_lists.visit(list, parameter.name, [&](const auto& members) {
     if (members.size() > kMaxListMembers) {

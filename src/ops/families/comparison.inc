@@ -1,7 +1,7 @@
 // Comparisons. The result is bool, and 1 or 0 in an output of any other dtype.
 
-constexpr DTypeSet kOrdered = kReals | kWideUnsigned;
-constexpr DTypeSet kAnyType = kNumbers | kWideUnsigned;
+FOOTHILL_DTYPES(kOrdered, kReals | kWideUnsigned)
+FOOTHILL_DTYPES(kAnyType, kNumbers | kWideUnsigned)
 
 struct Equal {
   template <class V>
@@ -105,15 +105,14 @@ struct Greater {
     return self > other;
   }
 };
-FOOTHILL_FORWARDED(
-    GtTensor, {
-                  .header = "aclnn_gt_tensor.h",
-                  .value = "self > other",
-                  .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
-                                 output("out", kAnyType).unconfirmed()},
-                  .in_place = kConstSelfRef,
-                  .route = [](Call& call) { call.forward("LtTensor", {"other", "self", "out"}); },
-              })
+FOOTHILL_FORWARDED(GtTensor, {
+    .header = "aclnn_gt_tensor.h",
+    .value = "self > other",
+    .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kConstSelfRef,
+    .route = [](Call& call) { call.forward("LtTensor", {"other", "self", "out"}); },
+})
 
 FOOTHILL_POINTWISE(GtScalar, Greater, {
     .header = "aclnn_gt_scalar.h",
@@ -130,15 +129,14 @@ struct GreaterOrEqual {
     return self >= other;
   }
 };
-FOOTHILL_FORWARDED(
-    GeTensor, {
-                  .header = "aclnn_ge_tensor.h",
-                  .value = "self >= other",
-                  .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
-                                 output("out", kAnyType).unconfirmed()},
-                  .in_place = kSelfRef,
-                  .route = [](Call& call) { call.forward("LeTensor", {"other", "self", "out"}); },
-              })
+FOOTHILL_FORWARDED(GeTensor, {
+    .header = "aclnn_ge_tensor.h",
+    .value = "self >= other",
+    .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
+                   output("out", kAnyType).unconfirmed()},
+    .in_place = kSelfRef,
+    .route = [](Call& call) { call.forward("LeTensor", {"other", "self", "out"}); },
+})
 
 FOOTHILL_POINTWISE(GeScalar, GreaterOrEqual, {
     .header = "aclnn_ge_scalar.h",

@@ -1,6 +1,6 @@
 // Copying, converting, filling and choosing.
 
-constexpr DTypeSet kStorable = kNumbers | kWideUnsigned;
+FOOTHILL_DTYPES(kStorable, kNumbers | kWideUnsigned)
 
 struct Identity {
   template <class V>
@@ -23,29 +23,25 @@ FOOTHILL_POINTWISE(Copy, Identity, {
 })
 
 FOOTHILL_FORWARDED(Cast, {
-                             .header = "aclnn_cast.h",
-                             .value = "self as dtype",
-                             .parameters = {input("self", kStorable),
-                                            attribute("dtype", CType::data_type).as_const(),
-                                            output("out", kStorable)},
-                             .shapes = Shapes::equal,
-                             .route =
-                                 [](Call& call) {
-                                   const DType out = call.tensor("out").dtype;
-                                   call.require(call.integer("dtype") == info(out).acl, "dtype",
-                                                fmt::format("that of out, {} ({})", name_of(out),
-                                                            int{info(out).acl}));
-                                   call.forward("Copy", {"self", "out"});
-                                 },
-                         })
+    .header = "aclnn_cast.h",
+    .value = "self as dtype",
+    .parameters = {input("self", kStorable), attribute("dtype", CType::data_type).as_const(),
+                   output("out", kStorable)},
+    .shapes = Shapes::equal,
+    .route = [](Call& call) {
+      const DType out = call.tensor("out").dtype;
+      call.require(call.integer("dtype") == info(out).acl, "dtype",
+                   fmt::format("that of out, {} ({})", name_of(out), int{info(out).acl}));
+      call.forward("Copy", {"self", "out"});
+    },
+})
 
-FOOTHILL_FORWARDED(InplaceCopy,
-                   {
-                       .header = "aclnn_copy.h",
-                       .value = "src",
-                       .parameters = {updated("selfRef", kStorable), input("src", kStorable)},
-                       .route = [](Call& call) { call.forward("Copy", {"src", "selfRef"}); },
-                   })
+FOOTHILL_FORWARDED(InplaceCopy, {
+    .header = "aclnn_copy.h",
+    .value = "src",
+    .parameters = {updated("selfRef", kStorable), input("src", kStorable)},
+    .route = [](Call& call) { call.forward("Copy", {"src", "selfRef"}); },
+})
 
 FOOTHILL_POINTWISE(Fill, Identity, {
     .parameters = {scalar("value", Role::value, kStorable), output("out", kStorable)},
@@ -53,45 +49,38 @@ FOOTHILL_POINTWISE(Fill, Identity, {
     .shapes = Shapes::stretch,
 })
 
-FOOTHILL_FORWARDED(InplaceFillScalar,
-                   {
-                       .header = "aclnn_fill_scalar.h",
-                       .value = "value",
-                       .parameters = {updated("selfRef", kNumbers),
-                                      scalar("value", Role::value, kNumbers)},
-                       .route = [](Call& call) { call.forward("Fill", {"value", "selfRef"}); },
-                   })
+FOOTHILL_FORWARDED(InplaceFillScalar, {
+    .header = "aclnn_fill_scalar.h",
+    .value = "value",
+    .parameters = {updated("selfRef", kNumbers), scalar("value", Role::value, kNumbers)},
+    .route = [](Call& call) { call.forward("Fill", {"value", "selfRef"}); },
+})
 
-FOOTHILL_FORWARDED(InplaceFillTensor,
-                   {
-                       .header = "aclnn_fill_tensor.h",
-                       .value = "the one element of value",
-                       .parameters = {updated("selfRef", kNumbers), input("value", kNumbers)},
-                       .route =
-                           [](Call& call) {
-                             View& value = call.tensor("value");
-                             call.require(value.rank <= 1 && value.count == 1, "value",
-                                          "0-d, or 1-d with one element");
-                             value.rank = 0;
-                             call.forward("Copy", {"value", "selfRef"});
-                           },
-                   })
+FOOTHILL_FORWARDED(InplaceFillTensor, {
+    .header = "aclnn_fill_tensor.h",
+    .value = "the one element of value",
+    .parameters = {updated("selfRef", kNumbers), input("value", kNumbers)},
+    .route = [](Call& call) {
+      View& value = call.tensor("value");
+      call.require(value.rank <= 1 && value.count == 1, "value", "0-d, or 1-d with one element");
+      value.rank = 0;
+      call.forward("Copy", {"value", "selfRef"});
+    },
+})
 
-FOOTHILL_FORWARDED(InplaceZero,
-                   {
-                       .header = "aclnn_zero.h",
-                       .value = "0",
-                       .parameters = {updated("selfRef", kNumbers | DTypeSet{u16})},
-                       .route = [](Call& call) { call.forward("Fill", {0, "selfRef"}); },
-                   })
+FOOTHILL_FORWARDED(InplaceZero, {
+    .header = "aclnn_zero.h",
+    .value = "0",
+    .parameters = {updated("selfRef", kNumbers | DTypeSet{u16})},
+    .route = [](Call& call) { call.forward("Fill", {0, "selfRef"}); },
+})
 
-FOOTHILL_FORWARDED(InplaceOne,
-                   {
-                       .header = "aclnn_ones.h",
-                       .value = "1",
-                       .parameters = {updated("selfRef", kReals).as_const()},
-                       .route = [](Call& call) { call.forward("Fill", {1, "selfRef"}); },
-                   })
+FOOTHILL_FORWARDED(InplaceOne, {
+    .header = "aclnn_ones.h",
+    .value = "1",
+    .parameters = {updated("selfRef", kReals).as_const()},
+    .route = [](Call& call) { call.forward("Fill", {1, "selfRef"}); },
+})
 
 struct Where {
   template <class V>
@@ -112,24 +101,21 @@ struct MaskedFill {
     return select(mask != 0, value, self);
   }
 };
-constexpr DTypeSet kMaskable = kNarrowFloats | DTypeSet{boolean, s8, s32, s64};
+FOOTHILL_DTYPES(kMaskable, kNarrowFloats | DTypeSet{boolean, s8, s32, s64})
 FOOTHILL_POINTWISE(MaskedFill, MaskedFill, {
     .parameters = {input("self", kMaskable), condition("mask", {boolean}),
                    coefficient("value", kReals), output("out", kMaskable)},
     .shapes = Shapes::stretch,
 })
 
-FOOTHILL_FORWARDED(InplaceMaskedFillScalar,
-                   {
-                       .header = "aclnn_masked_fill_scalar.h",
-                       .value = "mask ? value : selfRef",
-                       .parameters = {updated("selfRef", kMaskable), condition("mask", {boolean}),
-                                      coefficient("value", kMaskable | DTypeSet{f64})},
-                       .route =
-                           [](Call& call) {
-                             call.forward("MaskedFill", {"selfRef", "mask", "value", "selfRef"});
-                           },
-                   })
+FOOTHILL_FORWARDED(InplaceMaskedFillScalar, {
+    .header = "aclnn_masked_fill_scalar.h",
+    .value = "mask ? value : selfRef",
+    .parameters = {updated("selfRef", kMaskable), condition("mask", {boolean}),
+                   coefficient("value", kMaskable | DTypeSet{f64})},
+    .route = [](Call& call) { call.forward("MaskedFill", {"selfRef", "mask", "value", "selfRef"});
+    },
+})
 
 FOOTHILL_POINTWISE(MaskedCopy, Where, {
     .parameters = {condition("mask", {boolean}), input("value", kReals), input("self", kMaskable),
@@ -138,18 +124,14 @@ FOOTHILL_POINTWISE(MaskedCopy, Where, {
     .shapes = Shapes::stretch,
 })
 
-FOOTHILL_FORWARDED(
-    InplaceMaskedFillTensor,
-    {
-        .header = "aclnn_masked_fill_tensor.h",
-        .value = "mask ? value : selfRef",
-        .parameters = {updated("selfRef", kMaskable).unconfirmed(), condition("mask", {boolean}),
-                       input("value", kReals).unconfirmed()},
-        .route =
-            [](Call& call) {
-              call.require(
-                  can_cast(call.tensor("value").dtype, call.tensor("selfRef").dtype), "value",
-                  "of a category (bool, integer, floating) no higher than that of selfRef");
-              call.forward("MaskedCopy", {"mask", "value", "selfRef", "selfRef"});
-            },
-    })
+FOOTHILL_FORWARDED(InplaceMaskedFillTensor, {
+    .header = "aclnn_masked_fill_tensor.h",
+    .value = "mask ? value : selfRef",
+    .parameters = {updated("selfRef", kMaskable).unconfirmed(), condition("mask", {boolean}),
+                   input("value", kReals).unconfirmed()},
+    .route = [](Call& call) {
+      call.require(can_cast(call.tensor("value").dtype, call.tensor("selfRef").dtype), "value",
+                   "of a category (bool, integer, floating) no higher than that of selfRef");
+      call.forward("MaskedCopy", {"mask", "value", "selfRef", "selfRef"});
+    },
+})

@@ -1,7 +1,7 @@
 // The larger or smaller of values. A NaN on any side gives NaN.
 
-constexpr DTypeSet kListTypes = kNarrowFloats | DTypeSet{s8, s32, s64};
-constexpr DTypeSet kClampable = kIntegers | kFloats;
+FOOTHILL_DTYPES(kListTypes, kNarrowFloats | DTypeSet{s8, s32, s64})
+FOOTHILL_DTYPES(kClampable, kIntegers | kFloats)
 
 struct Maximum {
   template <class V>
@@ -16,12 +16,11 @@ FOOTHILL_POINTWISE(Maximum, Maximum, {
 })
 
 FOOTHILL_FORWARDED(MaxN, {
-                             .header = "aclnn_maxn.h",
-                             .value = "max(tensors[0], tensors[1], ...)",
-                             .parameters = {input_list("tensors", kListTypes),
-                                            output("out", kListTypes).like_first()},
-                             .route = [](Call& call) { call.fold("Maximum", "tensors", "out"); },
-                         })
+    .header = "aclnn_maxn.h",
+    .value = "max(tensors[0], tensors[1], ...)",
+    .parameters = {input_list("tensors", kListTypes), output("out", kListTypes).like_first()},
+    .route = [](Call& call) { call.fold("Maximum", "tensors", "out"); },
+})
 
 struct Minimum {
   template <class V>
@@ -36,12 +35,11 @@ FOOTHILL_POINTWISE(Minimum, Minimum, {
 })
 
 FOOTHILL_FORWARDED(MinN, {
-                             .header = "aclnn_minn.h",
-                             .value = "min(tensors[0], tensors[1], ...)",
-                             .parameters = {input_list("tensors", kListTypes),
-                                            output("out", kListTypes).like_first()},
-                             .route = [](Call& call) { call.fold("Minimum", "tensors", "out"); },
-                         })
+    .header = "aclnn_minn.h",
+    .value = "min(tensors[0], tensors[1], ...)",
+    .parameters = {input_list("tensors", kListTypes), output("out", kListTypes).like_first()},
+    .route = [](Call& call) { call.fold("Minimum", "tensors", "out"); },
+})
 
 FOOTHILL_POINTWISE(ClampMin, Maximum, {
     .header = "aclnn_clamp.h",
@@ -59,28 +57,24 @@ FOOTHILL_POINTWISE(ClampMax, Minimum, {
     .in_place = kConstSelfRef,
 })
 
-FOOTHILL_FORWARDED(
-    ClampMinTensor,
-    {
-        .header = "aclnn_clamp.h",
-        .value = "max(self, clipValueMin)",
-        .parameters = {input("self", kReals).unconfirmed(),
-                       input("clipValueMin", kReals).unconfirmed(),
-                       output("out", kReals).unconfirmed()},
-        .in_place = kSelfRef,
-        .route = [](Call& call) { call.forward("Maximum", {"self", "clipValueMin", "out"}); },
-    })
+FOOTHILL_FORWARDED(ClampMinTensor, {
+    .header = "aclnn_clamp.h",
+    .value = "max(self, clipValueMin)",
+    .parameters = {input("self", kReals).unconfirmed(),
+                   input("clipValueMin", kReals).unconfirmed(),
+                   output("out", kReals).unconfirmed()},
+    .in_place = kSelfRef,
+    .route = [](Call& call) { call.forward("Maximum", {"self", "clipValueMin", "out"}); },
+})
 
-FOOTHILL_FORWARDED(ClampMaxTensor,
-                   {
-                       .header = "aclnn_clamp.h",
-                       .value = "min(self, max)",
-                       .parameters = {input("self", kReals).unconfirmed(),
-                                      input("max", kReals).unconfirmed(),
-                                      output("out", kReals).unconfirmed()},
-                       .in_place = kSelfRef,
-                       .route = [](Call& call) { call.forward("Minimum", {"self", "max", "out"}); },
-                   })
+FOOTHILL_FORWARDED(ClampMaxTensor, {
+    .header = "aclnn_clamp.h",
+    .value = "min(self, max)",
+    .parameters = {input("self", kReals).unconfirmed(), input("max", kReals).unconfirmed(),
+                   output("out", kReals).unconfirmed()},
+    .in_place = kSelfRef,
+    .route = [](Call& call) { call.forward("Minimum", {"self", "max", "out"}); },
+})
 
 // The manual's order, in which the lower bound wins.
 struct Clamp {

@@ -17,7 +17,7 @@ FOOTHILL_FORMULA Floats nan_unless_finite(Floats value, Floats self) {
 
 // ---- The error function
 
-constexpr DTypeSet kErfTypes = kFloats | DTypeSet{boolean, s64};
+FOOTHILL_DTYPES(kErfTypes, kFloats | DTypeSet{boolean, s64})
 
 FOOTHILL_FORMULA double library_erf(double x) { return ::erf(x); }
 FOOTHILL_FORMULA double library_erfc(double x) { return ::erfc(x); }

@@ -1,6 +1,6 @@
 // Logic on truths and on bits.
 
-constexpr DTypeSet kBitFields = kIntegrals | kWideUnsigned;
+FOOTHILL_DTYPES(kBitFields, kIntegrals | kWideUnsigned)
 
 struct And {
   template <class V>

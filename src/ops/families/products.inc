@@ -25,14 +25,13 @@ FOOTHILL_POINTWISE(Muls, Mul, {
     .keeps_precision = true,
 })
 
-FOOTHILL_FORWARDED(Square,
-                   {
-                       .header = "aclnn_square.h",
-                       .value = "self * self",
-                       .parameters = {input("self", kNumbers).unconfirmed(),
-                                      output("out", kNumbers).unconfirmed().like_first()},
-                       .route = [](Call& call) { call.forward("Mul", {"self", "self", "out"}); },
-                   })
+FOOTHILL_FORWARDED(Square, {
+    .header = "aclnn_square.h",
+    .value = "self * self",
+    .parameters = {input("self", kNumbers).unconfirmed(),
+                   output("out", kNumbers).unconfirmed().like_first()},
+    .route = [](Call& call) { call.forward("Mul", {"self", "self", "out"}); },
+})
 
 struct Div {
   template <class V>
@@ -79,7 +78,7 @@ struct Addcmul {
     return add_scaled(self, value * tensor1, tensor2);
   }
 };
-constexpr DTypeSet kAddcmulTypes = kFloats | DTypeSet{u8, s8, s32, s64};
+FOOTHILL_DTYPES(kAddcmulTypes, kFloats | DTypeSet{u8, s8, s32, s64})
 FOOTHILL_POINTWISE(Addcmul, Addcmul, {
     .header = "aclnn_addcmul.h",
     .value = "self + value * tensor1 * tensor2",
@@ -146,40 +145,36 @@ FOOTHILL_POINTWISE(MulAdd, MulAdd, {
                    output("y", kFloats)},
 })
 
-FOOTHILL_FORWARDED(
-    Scale,
-    {
-        .header = "aclnn_scale.h",
-        .value = "x * scale + bias, with both laid along the axes of x from axis on",
-        .parameters = {input("x", kFloats).unconfirmed(), input("scale", kFloats).unconfirmed(),
-                       input("bias", kFloats).unconfirmed().optional(),
-                       attribute("axis", CType::c_int64), attribute("numAxes", CType::c_int64),
-                       attribute("scaleFromBlob", CType::c_bool),
-                       output("y", kFloats).unconfirmed()},
-        .route =
-            [](Call& call) {
-              const View& x = call.tensor("x");
-              const int64_t given = call.integer("axis");
-              call.require(given >= -x.rank && given < std::max(x.rank, 1), "axis", "an axis of x");
-              const auto axis = static_cast<int>(given < 0 ? given + x.rank : given);
-              int64_t axes = call.tensor("scale").rank;
-              if (call.integer("scaleFromBlob") != 0) {
-                axes = call.integer("numAxes") == -1 ? x.rank - axis : call.integer("numAxes");
-                call.require(axes >= 0 && axes <= x.rank - axis, "numAxes",
-                             "-1, or at most the number of axes of x from axis on");
-              }
-              for (const char* name : {"scale", "bias"}) {
-                if (!call.has(name)) continue;
-                View& view = call.tensor(name);
-                const bool single = axes == 0 && view.count == 1;
-                call.require(single || (view.rank == axes && axes <= x.rank - axis &&
-                                        std::equal(view.shape.begin(), view.shape.begin() + axes,
-                                                   x.shape.begin() + axis)),
-                             name, "shaped like the axes of x that axis and numAxes select");
-                if (single) view.rank = 0;
-                view = view.padded_to(x.rank - axis);
-              }
-              if (call.has("bias")) return call.forward("MulAdd", {"x", "scale", "bias", "y"});
-              call.forward("Mul", {"x", "scale", "y"});
-            },
-    })
+FOOTHILL_FORWARDED(Scale, {
+    .header = "aclnn_scale.h",
+    .value = "x * scale + bias, with both laid along the axes of x from axis on",
+    .parameters = {input("x", kFloats).unconfirmed(), input("scale", kFloats).unconfirmed(),
+                   input("bias", kFloats).unconfirmed().optional(),
+                   attribute("axis", CType::c_int64), attribute("numAxes", CType::c_int64),
+                   attribute("scaleFromBlob", CType::c_bool), output("y", kFloats).unconfirmed()},
+    .route = [](Call& call) {
+      const View& x = call.tensor("x");
+      const int64_t given = call.integer("axis");
+      call.require(given >= -x.rank && given < std::max(x.rank, 1), "axis", "an axis of x");
+      const auto axis = static_cast<int>(given < 0 ? given + x.rank : given);
+      int64_t axes = call.tensor("scale").rank;
+      if (call.integer("scaleFromBlob") != 0) {
+        axes = call.integer("numAxes") == -1 ? x.rank - axis : call.integer("numAxes");
+        call.require(axes >= 0 && axes <= x.rank - axis, "numAxes",
+                     "-1, or at most the number of axes of x from axis on");
+      }
+      for (const char* name : {"scale", "bias"}) {
+        if (!call.has(name)) continue;
+        View& view = call.tensor(name);
+        const bool single = axes == 0 && view.count == 1;
+        call.require(single || (view.rank == axes && axes <= x.rank - axis &&
+                                std::equal(view.shape.begin(), view.shape.begin() + axes,
+                                           x.shape.begin() + axis)),
+                     name, "shaped like the axes of x that axis and numAxes select");
+        if (single) view.rank = 0;
+        view = view.padded_to(x.rank - axis);
+      }
+      if (call.has("bias")) return call.forward("MulAdd", {"x", "scale", "bias", "y"});
+      call.forward("Mul", {"x", "scale", "y"});
+    },
+})

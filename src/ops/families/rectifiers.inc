@@ -1,9 +1,9 @@
 // Activations made of straight pieces, or nearly so, and their gradients.
 
-constexpr DTypeSet kReluTypes = kNarrowFloats | DTypeSet{u8, s8, s32, s64};
-constexpr DTypeSet kThresholdTypes = kNarrowFloats | kIntegers;
+FOOTHILL_DTYPES(kReluTypes, kNarrowFloats | DTypeSet{u8, s8, s32, s64})
+FOOTHILL_DTYPES(kThresholdTypes, kNarrowFloats | kIntegers)
 // The manual lists only f32 for lambd, but torch_npu makes its scalars in the other three.
-constexpr DTypeSet kLambdTypes{boolean, s64, f32, f64};
+FOOTHILL_DTYPES(kLambdTypes, {boolean, s64, f32, f64})
 
 FOOTHILL_FORWARDED(Relu, {
     .header = "aclnn_relu.h",
@@ -61,7 +61,7 @@ FOOTHILL_FORWARDED(Threshold, {
     },
 })
 
-constexpr DTypeSet kThresholdBackwardTypes = kReluTypes - DTypeSet{s64};
+FOOTHILL_DTYPES(kThresholdBackwardTypes, kReluTypes - DTypeSet{s64})
 FOOTHILL_FORWARDED(ThresholdBackward, {
     .header = "aclnn_threshold_backward.h",
     .value = "self <= threshold ? 0 : gradOutput",

@@ -76,39 +76,31 @@ FOOTHILL_POINTWISE(FloorDivides, FloorDivide, {
     .lengthy = true,
 })
 
-FOOTHILL_FORWARDED(DivMod,
-                   {
-                       .header = "aclnn_div.h",
-                       .value = "self / other: exact, truncated or rounded down for mode 0, 1 or 2",
-                       .parameters = {input("self", kNumbers).unconfirmed(),
-                                      input("other", kNumbers).unconfirmed(),
-                                      attribute("mode", CType::c_int),
-                                      output("out", kNumbers).unconfirmed()},
-                       .in_place = kSelfRef,
-                       .route =
-                           [](Call& call) {
-                             constexpr std::array kByMode{"Div", "TruncDivide", "FloorDivide"};
-                             call.forward(kByMode[call.choice("mode", {"exact", "trunc", "floor"})],
-                                          {"self", "other", "out"});
-                           },
-                   })
+FOOTHILL_FORWARDED(DivMod, {
+    .header = "aclnn_div.h",
+    .value = "self / other: exact, truncated or rounded down for mode 0, 1 or 2",
+    .parameters = {input("self", kNumbers).unconfirmed(), input("other", kNumbers).unconfirmed(),
+                   attribute("mode", CType::c_int), output("out", kNumbers).unconfirmed()},
+    .in_place = kSelfRef,
+    .route = [](Call& call) {
+      constexpr std::array kByMode{"Div", "TruncDivide", "FloorDivide"};
+      call.forward(kByMode[call.choice("mode", {"exact", "trunc", "floor"})],
+                   {"self", "other", "out"});
+    },
+})
 
-FOOTHILL_FORWARDED(DivMods,
-                   {
-                       .header = "aclnn_div.h",
-                       .value = "self / other: exact, truncated or rounded down for mode 0, 1 or 2",
-                       .parameters = {input("self", kNumbers),
-                                      scalar("other", Role::factor, kNumbers).unconfirmed(),
-                                      attribute("mode", CType::c_int),
-                                      output("out", kNumbers).unconfirmed()},
-                       .in_place = kSelfRef,
-                       .route =
-                           [](Call& call) {
-                             constexpr std::array kByMode{"Divs", "TruncDivides", "FloorDivides"};
-                             call.forward(kByMode[call.choice("mode", {"exact", "trunc", "floor"})],
-                                          {"self", "other", "out"});
-                           },
-                   })
+FOOTHILL_FORWARDED(DivMods, {
+    .header = "aclnn_div.h",
+    .value = "self / other: exact, truncated or rounded down for mode 0, 1 or 2",
+    .parameters = {input("self", kNumbers), scalar("other", Role::factor, kNumbers).unconfirmed(),
+                   attribute("mode", CType::c_int), output("out", kNumbers).unconfirmed()},
+    .in_place = kSelfRef,
+    .route = [](Call& call) {
+      constexpr std::array kByMode{"Divs", "TruncDivides", "FloorDivides"};
+      call.forward(kByMode[call.choice("mode", {"exact", "trunc", "floor"})],
+                   {"self", "other", "out"});
+    },
+})
 
 struct Fmod {
   template <class V>

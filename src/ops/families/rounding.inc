@@ -6,7 +6,7 @@ struct Floor {
     return floor(self);
   }
 };
-constexpr DTypeSet kFloorTypes = kIntegers | kWideUnsigned | kFloats;
+FOOTHILL_DTYPES(kFloorTypes, kIntegers | kWideUnsigned | kFloats)
 FOOTHILL_POINTWISE(Floor, Floor, {
     .header = "aclnn_floor.h",
     .value = "floor(self)",
@@ -60,7 +60,7 @@ struct Round {
     return round(self);
   }
 };
-constexpr DTypeSet kRoundable = kFloats | DTypeSet{s32, s64};
+FOOTHILL_DTYPES(kRoundable, kFloats | DTypeSet{s32, s64})
 FOOTHILL_POINTWISE(Round, Round, {
     .header = "aclnn_round.h",
     .value = "the whole number nearest to self; ties go to even",
@@ -113,25 +113,19 @@ FOOTHILL_POINTWISE(RoundToTens, RoundToTens, {
                    output("out", kRoundable)},
 })
 
-FOOTHILL_FORWARDED(RoundDecimals,
-                   {
-                       .header = "aclnn_round.h",
-                       .value = "self rounded to decimals places; ties go to even",
-                       .parameters = {input("self", kRoundable),
-                                      attribute("decimals", CType::c_int64),
-                                      output("out", kRoundable)},
-                       .in_place = kSelfRef,
-                       .route =
-                           [](Call& call) {
-                             const auto places = static_cast<int>(
-                                 std::clamp<int64_t>(call.integer("decimals"), -400, 400));
-                             const bool is_whole =
-                                 category_of(call.tensor("self").dtype) == Category::integer;
-                             if (places == 0 || (is_whole && places > 0))
-                               return call.forward("Round", {"self", "out"});
-                             if (is_whole)
-                               return call.forward("RoundToTens", {"self", -places, "out"});
-                             call.forward(places > 0 ? "RoundToFraction" : "RoundToTens",
-                                          {"self", std::pow(10.0, std::abs(places)), "out"});
-                           },
-                   })
+FOOTHILL_FORWARDED(RoundDecimals, {
+    .header = "aclnn_round.h",
+    .value = "self rounded to decimals places; ties go to even",
+    .parameters = {input("self", kRoundable), attribute("decimals", CType::c_int64),
+                   output("out", kRoundable)},
+    .in_place = kSelfRef,
+    .route = [](Call& call) {
+      const auto places =
+          static_cast<int>(std::clamp<int64_t>(call.integer("decimals"), -400, 400));
+      const bool is_whole = category_of(call.tensor("self").dtype) == Category::integer;
+      if (places == 0 || (is_whole && places > 0)) return call.forward("Round", {"self", "out"});
+      if (is_whole) return call.forward("RoundToTens", {"self", -places, "out"});
+      call.forward(places > 0 ? "RoundToFraction" : "RoundToTens",
+                   {"self", std::pow(10.0, std::abs(places)), "out"});
+    },
+})

@@ -201,7 +201,7 @@ FOOTHILL_FORWARDED(LogSigmoidBackward, {
 
 constexpr double kSeluAlpha = 1.6732632423543772;
 constexpr double kSeluScale = 1.0507009873554805;
-constexpr DTypeSet kSeluTypes = kNarrowFloats | DTypeSet{s8, s32};
+FOOTHILL_DTYPES(kSeluTypes, kNarrowFloats | DTypeSet{s8, s32})
 
 struct Elu {
   template <class V>

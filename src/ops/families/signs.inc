@@ -50,7 +50,7 @@ struct Sign {
     }
   }
 };
-constexpr DTypeSet kSignTypes = kFloats | kComplexes | DTypeSet{boolean, s32, s64};
+FOOTHILL_DTYPES(kSignTypes, kFloats | kComplexes | DTypeSet{boolean, s32, s64})
 FOOTHILL_POINTWISE(Sign, Sign, {
     .header = "aclnn_sign.h",
     .value = "self / abs(self), or 0",
@@ -109,23 +109,19 @@ FOOTHILL_POINTWISE(IsInf, IsInf, {
     .typing = Typing::comparison,
 })
 
-FOOTHILL_FORWARDED(
-    IsPosInf, {
-                  .header = "aclnn_isposinf.h",
-                  .value = "self == inf",
-                  .parameters = {input("self", kReals), output("out", {boolean})},
-                  .route = [](Call& call) { call.forward("EqScalar", {"self", kInfinity, "out"}); },
-              })
+FOOTHILL_FORWARDED(IsPosInf, {
+    .header = "aclnn_isposinf.h",
+    .value = "self == inf",
+    .parameters = {input("self", kReals), output("out", {boolean})},
+    .route = [](Call& call) { call.forward("EqScalar", {"self", kInfinity, "out"}); },
+})
 
 FOOTHILL_FORWARDED(IsNegInf, {
-                                 .header = "aclnn_isneginf.h",
-                                 .value = "self == -inf",
-                                 .parameters = {input("self", kReals), output("out", {boolean})},
-                                 .route =
-                                     [](Call& call) {
-                                       call.forward("EqScalar", {"self", -kInfinity, "out"});
-                                     },
-                             })
+    .header = "aclnn_isneginf.h",
+    .value = "self == -inf",
+    .parameters = {input("self", kReals), output("out", {boolean})},
+    .route = [](Call& call) { call.forward("EqScalar", {"self", -kInfinity, "out"}); },
+})
 
 struct NanToNum {
   template <class V>
@@ -146,19 +142,16 @@ FOOTHILL_POINTWISE(NanToNum, NanToNum, {
 })
 
 FOOTHILL_FORWARDED(Real, {
-                             .header = "aclnn_real.h",
-                             .value = "the real part of self",
-                             .parameters = {input("self", {f16, f32, c32, c64, c128}),
-                                            output("out", {f16, f32, f64})},
-                             .shapes = Shapes::equal,
-                             .route =
-                                 [](Call& call) {
-                                   const DType part = part_of(call.tensor("self").dtype);
-                                   call.require(call.tensor("out").dtype == part, "out",
-                                                name_of(part));
-                                   call.forward("Copy", {"self", "out"});
-                                 },
-                         })
+    .header = "aclnn_real.h",
+    .value = "the real part of self",
+    .parameters = {input("self", {f16, f32, c32, c64, c128}), output("out", {f16, f32, f64})},
+    .shapes = Shapes::equal,
+    .route = [](Call& call) {
+      const DType part = part_of(call.tensor("self").dtype);
+      call.require(call.tensor("out").dtype == part, "out", name_of(part));
+      call.forward("Copy", {"self", "out"});
+    },
+})
 
 struct FromParts {
   template <class V>

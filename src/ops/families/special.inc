@@ -35,7 +35,7 @@ FOOTHILL_POINTWISE(Erfinv, Erfinv, {
     .lengthy = true,
 })
 
-constexpr DTypeSet kGammaTypes{f16, f32, f64};
+FOOTHILL_DTYPES(kGammaTypes, {f16, f32, f64})
 
 struct Lgamma {
   template <class V>

@@ -82,16 +82,15 @@ FOOTHILL_POINTWISE(Subs, Sub, {
     .in_place = kSelfRef,
 })
 
-constexpr DTypeSet kSubtractable = kNumbers - DTypeSet{boolean};
+FOOTHILL_DTYPES(kSubtractable, kNumbers - DTypeSet{boolean})
 
-FOOTHILL_FORWARDED(
-    Rsub, {
-              .header = "aclnn_rsub.h",
-              .value = "other - alpha * self",
-              .parameters = {input("self", kSubtractable), input("other", kSubtractable),
-                             coefficient("alpha", kSubtractable), output("out", kSubtractable)},
-              .route = [](Call& call) { call.forward("Sub", {"other", "self", "alpha", "out"}); },
-          })
+FOOTHILL_FORWARDED(Rsub, {
+    .header = "aclnn_rsub.h",
+    .value = "other - alpha * self",
+    .parameters = {input("self", kSubtractable), input("other", kSubtractable),
+                   coefficient("alpha", kSubtractable), output("out", kSubtractable)},
+    .route = [](Call& call) { call.forward("Sub", {"other", "self", "alpha", "out"}); },
+})
 
 struct SubFromScalar {
   template <class V>
@@ -112,15 +111,14 @@ struct Plus {
     return a + b;
   }
 };
-constexpr DTypeSet kSummable{u8, s8, s32, f16, f32};
+FOOTHILL_DTYPES(kSummable, {u8, s8, s32, f16, f32})
 FOOTHILL_POINTWISE(Plus, Plus, {
     .parameters = {input("a", kSummable), input("b", kSummable), output("out", kSummable)},
 })
 
 FOOTHILL_FORWARDED(Sum, {
-                            .header = "aclnn_sum.h",
-                            .value = "tensors[0] + tensors[1] + ...",
-                            .parameters = {input_list("tensors", kSummable),
-                                           output("out", kSummable).like_first()},
-                            .route = [](Call& call) { call.fold("Plus", "tensors", "out"); },
-                        })
+    .header = "aclnn_sum.h",
+    .value = "tensors[0] + tensors[1] + ...",
+    .parameters = {input_list("tensors", kSummable), output("out", kSummable).like_first()},
+    .route = [](Call& call) { call.fold("Plus", "tensors", "out"); },
+})

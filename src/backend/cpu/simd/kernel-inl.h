@@ -121,7 +121,8 @@ struct KernelNeeds {
 
 // A 16-bit type without a kernel goes through buffers to that of its working type.
 consteval KernelNeeds kernel_needs(const ops::PointwiseDefinition& definition) {
-  KernelNeeds needs{.gives_truths = ops::gives_truths(definition.typing), .lengthy = definition.lengthy};
+  KernelNeeds needs{.gives_truths = ops::gives_truths(definition.typing),
+                    .lengthy = definition.lengthy};
   DTypeSet types;
   ops::promoted_types(definition).for_each([&](DType type) {
     const bool in_registers = kConvertsInRegisters && !definition.lengthy && type != DType::c32;
