@@ -62,7 +62,7 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
 
   // The longer a formula, the fewer loads the processor has in flight of its own accord.
   HWY_INLINE void prefetch_inputs(int64_t bytes) const {
-    constexpr int64_t kDistance = 1024;
+    [[maybe_unused]] constexpr int64_t kDistance = 1024;
     for (int64_t line = 0; line < bytes; line += kCacheLine) {
       (prefetch(std::bit_cast<uintptr_t>(inputs[kInput]) + line + kDistance), ...);
     }
