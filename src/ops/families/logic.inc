@@ -150,6 +150,11 @@ FOOTHILL_POINTWISE(LeftShifts, LeftShift, {
                    scalar("other", Role::limit, kIntegrals).unconfirmed(),
                    output("out", kIntegers).unconfirmed()},
     .never_in = {boolean},
+    .route = [](Call& call) {
+      // In u8, a negative count would saturate at 0 and shift nothing out.
+      Scalar& count = call.scalar("other");
+      if (call.real("other") < 0) count = Scalar::of<s64>(64).to(count.dtype());
+    },
 })
 
 struct RightShift {

@@ -143,6 +143,8 @@ struct MulAdd {
 FOOTHILL_POINTWISE(MulAdd, MulAdd, {
     .parameters = {input("x", kFloats), input("scale", kFloats), input("bias", kFloats),
                    output("y", kFloats)},
+    // Like Mul, which serves Scale when there is no bias.
+    .keeps_precision = true,
 })
 
 FOOTHILL_FORWARDED(Scale, {
