@@ -17,7 +17,7 @@ CTEST = ctest --output-on-failure --no-tests=error --progress --parallel $(JOBS)
 
 .PHONY: toolkit demo test test-git test-asan test-tsan parity bench archive docs lint format clean
 .PHONY: packages environments test-cuda gpu-kit test-gpu bench-gpu bench-adam
-.PHONY: parity-cuda
+.PHONY: parity-cuda accuracy bench-core bench-sweep
 .NOTPARALLEL:
 
 toolkit: configure-release
@@ -79,7 +79,15 @@ parity-cuda: cuda-release toolkit $(TORCH_ENV)/ready
 	  FOOTHILL_NVRTC=$(STAND_IN) LD_LIBRARY_PATH="$(STAND_IN):$$LD_LIBRARY_PATH" \
 	  $(TORCH_ENV)/bin/python -m pytest -q tests/parity
 
-bench: toolkit configure-torch
+accuracy: toolkit $(TORCH_ENV)/ready
+	. build/toolkit/set_env.sh && $(TORCH_ENV)/bin/python tests/parity/measure_accuracy.py $(ACCURACY_FLAGS)
+
+bench: bench-core bench-sweep
+
+bench-sweep: toolkit $(TORCH_ENV)/ready
+	$(TORCH_ENV)/bin/python bench/sweep.py $(SWEEP_FLAGS)
+
+bench-core: toolkit configure-torch
 	$(BUILD) --target bench_foothill bench_torch
 	$(TORCH_ENV)/bin/python bench/compare.py $(BENCH_FLAGS)
 

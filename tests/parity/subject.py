@@ -199,11 +199,18 @@ class Subject:
         except Refusal as refusal:
             expected = refusal
             output_dtype = output_dtype or self.output.dtypes[-1]
-        given = self._by_parameter(tensors, scalars)
-        if not self.in_place:
-            given[self.output] = output_layout(random_values(output_dtype, shape))
-        unused = torch.empty(0, dtype=first.dtype)
-        return Case([given.get(p, unused) for p in self.parameters], given[self.output], expected)
+        output = first if self.in_place else output_layout(random_values(output_dtype, shape))
+        return Case(self.arguments(tensors, scalars, output), output, expected)
+
+    def arguments(
+        self,
+        tensors: Sequence[torch.Tensor | None],
+        scalars: Sequence[Argument],
+        output: torch.Tensor,
+    ) -> list[Argument]:
+        given = self._by_parameter(tensors, scalars) | {self.output: output}
+        unused = torch.empty(0, dtype=tensors[0].dtype)
+        return [given.get(parameter, unused) for parameter in self.parameters]
 
     def _nearest_output(self, result: torch.dtype) -> torch.dtype:
         return result if result in self.output.dtypes else self.output.dtypes[-1]

@@ -11,6 +11,7 @@ from .vocabulary import (
     CONSTANT,
     FACTOR,
     OPERAND,
+    POSITIVE,
     REALS,
     SETTING,
     Description,
@@ -189,6 +190,7 @@ def power(*operands, refuses=in_bool):
         double_excuse=Excuse("A complex power magnifies the error of its logarithm", power_size),
         departs=is_complex_zero,
         refuses=refuses,
+        domain=POSITIVE,
     )
 
 

@@ -6,8 +6,10 @@ import torch
 
 from .vocabulary import (
     OPERAND,
+    POSITIVE,
     REALS,
     SETTING,
+    UNIT,
     Description,
     Excuse,
     always,
@@ -24,6 +26,7 @@ def logarithm(pytorch, base):
         pytorch,
         reference=lambda x: rescale(x.log()) if x.is_complex() else pytorch(x),
         annex_g=True,
+        domain=POSITIVE,
     )
 
 
@@ -78,42 +81,44 @@ RECURRENCE = Excuse(
 EPSILONS = SETTING(-1.0, 0.0, 2.0**-7, 0.25)
 
 DESCRIPTIONS = {
-    "Sqrt": function(torch.sqrt, ulps=0.5, reference=sqrt, annex_g=True),
-    "Rsqrt": function(torch.rsqrt, departs=lambda x: (x == 0) & x.is_complex()),
+    "Sqrt": function(torch.sqrt, ulps=0.5, reference=sqrt, annex_g=True, domain=POSITIVE),
+    "Rsqrt": function(torch.rsqrt, departs=lambda x: (x == 0) & x.is_complex(), domain=POSITIVE),
     "Exp": function(torch.exp, annex_g=True),
     "Exp2": function(torch.exp2),
     "Expm1": function(torch.expm1),
     "Log": logarithm(torch.log, e),
     "Log2": logarithm(torch.log2, 2),
     "Log10": logarithm(torch.log10, 10),
-    "Log1p": function(torch.log1p, reference=log1p),
+    "Log1p": function(torch.log1p, reference=log1p, domain=POSITIVE),
     "LogAddExp": log_of_sum(torch.logaddexp),
     "LogAddExp2": log_of_sum(torch.logaddexp2),
-    "XLogYTensor": function(torch.xlogy),
-    "XLogYScalarSelf": function(torch.xlogy, OPERAND(*REALS), reference=with_tensors(torch.xlogy)),
+    "XLogYTensor": function(torch.xlogy, domain=POSITIVE),
+    "XLogYScalarSelf": function(
+        torch.xlogy, OPERAND(*REALS), reference=with_tensors(torch.xlogy), domain=POSITIVE
+    ),
     "XLogYScalarOther": Description(
         torch.xlogy, [OPERAND(*REALS)], floating=always, exhaustive=True
     ),
     "Sin": function(torch.sin, annex_g=True),
     "Cos": function(torch.cos, annex_g=True),
     "Tan": function(torch.tan, annex_g=True),
-    "Asin": function(torch.asin),
-    "Acos": function(torch.acos),
+    "Asin": function(torch.asin, domain=UNIT),
+    "Acos": function(torch.acos, domain=UNIT),
     "Atan": function(torch.atan),
     "Atan2": function(torch.atan2),
     "Sinh": function(torch.sinh, annex_g=True),
     "Cosh": function(torch.cosh, annex_g=True),
     "Tanh": function(torch.tanh),
     "Asinh": function(torch.asinh, annex_g=True),
-    "Acosh": function(torch.acosh, annex_g=True),
-    "Atanh": function(torch.atanh, annex_g=True),
+    "Acosh": function(torch.acosh, annex_g=True, domain=(1, 8)),
+    "Atanh": function(torch.atanh, annex_g=True, domain=UNIT),
     "AngleV2": function(torch.angle, annex_g=True),
     "Polar": function(torch.polar),
     "Sinc": function(torch.sinc, ulps=4, reference=sinc, signed_zeros=False),
     "Erf": function(torch.erf, ulps=4),
     "Erfc": function(torch.erfc, ulps=4),
-    "Erfinv": function(torch.erfinv, ulps=4),
-    "Lgamma": function(torch.lgamma, ulps=4, double_excuse=ROOTS),
-    "Digamma": function(torch.digamma, ulps=4, reference=digamma, double_excuse=RECURRENCE),
-    "Logit": function(logit, EPSILONS, ulps=4),
+    "Erfinv": function(torch.erfinv, ulps=4, domain=UNIT),
+    "Lgamma": function(torch.lgamma, ulps=4, double_excuse=ROOTS, domain=POSITIVE),
+    "Digamma": function(torch.digamma, ulps=4, reference=digamma, double_excuse=RECURRENCE, domain=POSITIVE),
+    "Logit": function(logit, EPSILONS, ulps=4, domain=(0, 1)),
 }

@@ -188,7 +188,12 @@ DESCRIPTIONS = {
         aten.hardswish_backward, **hardswish_backward(torch.le, torch.lt)
     ),
     "LogitGrad": gradient(
-        logit_grad, EPSILONS, excuse=None, departs=lambda x, *_: at_nan(x), fits=equal_shapes
+        logit_grad,
+        EPSILONS,
+        domain=(0, 1),
+        excuse=None,
+        departs=lambda x, *_: at_nan(x),
+        fits=equal_shapes,
     ),
     "ThresholdBackward": selection(backward(aten.threshold_backward), CONSTANT(0, 1, 2, 0.5)),
     "LeakyReluBackward": selection(

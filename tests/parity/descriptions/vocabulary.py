@@ -129,6 +129,8 @@ class Description:
 
     # Tries every combination of dtypes, scalars and layouts, rather than a sample.
     exhaustive: bool = False
+    # The interval from which bench/sweep.py takes inputs.
+    domain: tuple[float, float] = (-4, 4)
 
 
 def function(pytorch: Formula, *scalars: Choices, ulps: float = 2, **rest: object) -> Description:
@@ -177,6 +179,7 @@ def by_component(formula: Formula) -> Formula:
     )
 
 
+POSITIVE, UNIT = (0.01, 8), (-1, 1)
 INTEGERS = (2, 0, 1, -1, -7, 100, 2051, 2**24, 2**53, True, False)
 REALS = (
     2,
