@@ -94,10 +94,11 @@ def main() -> None:
     variables |= dict.fromkeys(THREAD_COUNTS, info["threads"])
     results = measure(variables, arguments.passes, arguments.filter)
 
+    machine = f"{processor()}; {info['threads']} threads, {info['instruction set']}"
+    version = importlib.metadata.version("torch")
     text = "\n".join(
         [
-            f"{processor()}; {info['threads']} threads, {info['instruction set']}; PyTorch "
-            f"{importlib.metadata.version('torch')}; medians of {arguments.passes * PAIRS} pairs.\n",
+            f"{machine}; PyTorch {version}; medians of {arguments.passes * PAIRS} pairs.\n",
             means(results),
             f"### Under {SLOW}\n",
             slow_cases(results),

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from ctypes import byref, c_int64, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import torch
@@ -34,11 +34,12 @@ ATTRIBUTES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scalar:
     value: Number
     dtype: torch.dtype
 
+    @cached_property
     def tensor(self) -> torch.Tensor:
         return torch.tensor(self.value, dtype=self.dtype)
 
@@ -46,7 +47,7 @@ class Scalar:
 Argument = torch.Tensor | list[torch.Tensor] | Scalar | Number | str | torch.dtype | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Parameter:
     name: str
     type: str
@@ -103,8 +104,13 @@ def int64_array(values: Sequence[int]) -> ctypes.Array[c_int64]:
 
 
 def tensors_among(arguments: Sequence[Argument]) -> list[torch.Tensor]:
-    lists = (argument if isinstance(argument, list) else [argument] for argument in arguments)
-    return [member for members in lists for member in members if isinstance(member, torch.Tensor)]
+    tensors = []
+    for argument in arguments:
+        if type(argument) is list:
+            tensors += argument
+        elif type(argument) is torch.Tensor:
+            tensors.append(argument)
+    return tensors
 
 
 class Device:
@@ -206,7 +212,7 @@ class DeviceCall:
             handle = self._meta.aclCreateTensorList(members, c_uint64(len(members)))
             destroy = self._meta.aclDestroyTensorList
         else:
-            value = argument.tensor()
+            value = argument.tensor
             address = c_void_p(value.data_ptr())
             handle = self._meta.aclCreateScalar(address, ACL_DATA_TYPE[value.dtype])
             destroy = self._meta.aclDestroyScalar

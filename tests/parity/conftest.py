@@ -1,5 +1,6 @@
 """A test that asks for a `subject` runs once for each exported operator that it `applies` to."""
 
+import gc
 import os
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ import torch
 from binding import Device, exported_operators, instruction_sets, on_gpu
 from descriptions import DESCRIPTIONS, description_name
 from subject import Subject
+from values import seed
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -16,6 +18,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("filterwarnings", "ignore:ComplexHalf support is experimental")
     # Two OpenMP teams that spin on the same CPUs would slow each other down.
     torch.set_num_threads(1)
+    # Spares each collection a walk through all that PyTorch has made.
+    gc.freeze()
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -50,8 +54,9 @@ def device(opened_device: Device) -> Device:
 
 @pytest.fixture
 def subject(request: pytest.FixtureRequest, device: Device) -> Iterator[Subject]:
-    torch.default_generator.manual_seed(0)
+    seed(0)
     started = Subject(device, request.param)
     failures = request.session.testsfailed
-    yield started
+    with torch.inference_mode():
+        yield started
     assert started.calls > 0 or request.session.testsfailed > failures, "nothing was checked"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 from binding import SCALAR, Argument, Parameter, Scalar, tensors_among
@@ -86,6 +87,7 @@ def plain(argument: Argument) -> Argument:
     return argument.value if isinstance(argument, Scalar) else argument
 
 
+@lru_cache(maxsize=4096, typed=True)
 def take_scalar(argument: Argument, role: Role, promoted: torch.dtype) -> object:
     if argument is None or role == Role.SETTING:
         return plain(argument)
@@ -98,7 +100,7 @@ def take_scalar(argument: Argument, role: Role, promoted: torch.dtype) -> object
     if is_integral(promoted) and promoted != torch.bool and role in (Role.LIMIT, Role.BOUND):
         return min(max(int(argument.value), torch.iinfo(promoted).min), torch.iinfo(promoted).max)
     unrounded = role in (Role.FACTOR, Role.COEFFICIENT, Role.CONSTANT)
-    return convert(argument.tensor(), working_type(promoted) if unrounded else promoted).item()
+    return convert(argument.tensor, working_type(promoted) if unrounded else promoted).item()
 
 
 class Model:

@@ -11,6 +11,7 @@ from binding import Device, exported_operators, instruction_sets
 from descriptions import description_name
 from subject import Case, Subject
 from test_accuracy import wide_case, wide_dtypes
+from values import seed
 
 PAGE = Path(__file__).resolve().parents[2] / "docs/accuracy.md"
 GENERATED = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- /results -->)", re.DOTALL)
@@ -59,7 +60,7 @@ def main() -> None:
         description = subject.description
         if description.ulps == 0 or not re.search(arguments.filter, name):
             continue
-        torch.manual_seed(1)
+        seed(1)
         largest, outside = measure(subject, arguments.batches)
         if not largest:
             continue

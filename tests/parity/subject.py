@@ -1,5 +1,6 @@
 """Makes calls of one exported operator, and checks what they do."""
 
+import ctypes
 import itertools
 import random
 import re
@@ -46,16 +47,19 @@ class Case:
         return isinstance(self.expected, Expectation)
 
 
-def storage_bytes(tensor: torch.Tensor) -> torch.Tensor:
-    return torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage())
+def storage_bytes(tensor: torch.Tensor) -> bytes:
+    storage = tensor.untyped_storage()
+    return ctypes.string_at(storage.data_ptr(), storage.nbytes())
 
 
-def bytes_outside(view: torch.Tensor) -> torch.Tensor:
-    copy = storage_bytes(view).clone()
+def bytes_outside(view: torch.Tensor) -> bytes:
+    if view.nbytes == view.untyped_storage().nbytes():
+        return b""
+    copy = torch.empty(0, dtype=torch.uint8).set_(view.untyped_storage()).clone()
     size = view.element_size()
     strides = [stride * size for stride in view.stride()]
     copy.as_strided([*view.shape, size], [*strides, 1], view.storage_offset() * size).zero_()
-    return copy
+    return storage_bytes(copy)
 
 
 def describe(argument: Argument) -> str:
@@ -78,7 +82,7 @@ def as_arguments(parameter: Parameter, values: Iterable[object]) -> list[Argumen
         dtypes = [dtype for dtype in parameter.dtypes if torch.can_cast(usual, dtype)]
         if dtypes:
             dtype = usual if usual in dtypes else dtypes[-1]
-            arguments.append(Scalar(convert(Scalar(value, usual).tensor(), dtype).item(), dtype))
+            arguments.append(Scalar(convert(Scalar(value, usual).tensor, dtype).item(), dtype))
     return arguments
 
 
@@ -260,7 +264,7 @@ class Subject:
             kept = bytes_outside if before is case.output else storage_bytes
             if before is case.output:
                 output = after
-            untouched = torch.equal(kept(before), kept(after))
+            untouched = kept(before) == kept(after)
             assert untouched, f"{self._call(case.arguments)} wrote outside its output"
         return output
 

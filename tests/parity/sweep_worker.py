@@ -31,8 +31,10 @@ def arguments_of(subject: Subject, dtype: torch.dtype, shape: tuple[int, ...]) -
     """With the first of each scalar's values, and the dtype that the result has."""
     torch.manual_seed(0)
     # PyTorch takes a bool alpha only with bool tensors.
-    one, true = Scalar(1, torch.int64), Scalar(True, torch.bool)
-    scalars = [one if scalar == true else scalar for scalar in subject.usual_scalars]
+    scalars = [
+        Scalar(1, torch.int64) if isinstance(scalar, Scalar) and scalar.value is True else scalar
+        for scalar in subject.usual_scalars
+    ]
     domain = subject.description.domain
     dtypes = subject.dtypes_near(dtype)
     output = subject.random_case(dtypes).output.dtype

@@ -74,10 +74,13 @@ def test_wrong_shapes(subject: Subject) -> None:
     tensors = checked_tensors(subject)
     for parameter in tensors:
         spoiler.check(parameter, spoiler.reshaped(parameter, (1,) * 7 + ROW), cause="rank")
-        if len(tensors) > 1:
+        # It has to fit only if another tensor has more than one element.
+        if any(spoiler.argument(other).numel() > 1 for other in tensors if other != parameter):
             spoiler.check(parameter, spoiler.reshaped(parameter, (1, ROW[1] - 1)))
     output = subject.output
     spoiler.check(output, spoiler.reshaped(output, (1, 1)).expand(ROW), cause="stride 0")
+    if subject.description.shapes:
+        spoiler.check(subject.inputs[1], spoiler.reshaped(subject.inputs[1], (2,)))
     if not subject.in_place:
         spoiler.check(output, spoiler.reshaped(output, (2, ROW[1])))
         spoiler.check(output, spoiler.reshaped(output, ROW[1:]))

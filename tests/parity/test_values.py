@@ -29,7 +29,7 @@ def special_case(subject: Subject, dtypes: Dtypes, scalars: Sequence[Argument]) 
 def scalar_of(dtype: torch.dtype, choices: Sequence[Scalar]) -> Scalar:
     """The first of the values that the dtype holds, or 1."""
     for choice in [*choices, Scalar(1, torch.int64)]:
-        value = convert(choice.tensor(), dtype).item()
+        value = convert(choice.tensor, dtype).item()
         if value == choice.value:
             return Scalar(value, dtype)
     raise AssertionError(dtype)

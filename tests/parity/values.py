@@ -1,6 +1,7 @@
 """The values and the layouts that operators are given."""
 
 import itertools
+import random
 from collections.abc import Callable
 from functools import cache
 from math import inf, nan, prod
@@ -12,6 +13,11 @@ Shape = tuple[int, ...]
 Layout = Callable[[torch.Tensor], torch.Tensor]
 
 POOL_SIZE = 2**18
+
+
+def seed(number: int) -> None:
+    random.seed(number)
+    torch.default_generator.manual_seed(number)
 
 
 @cache
@@ -29,7 +35,7 @@ def pool(dtype: torch.dtype) -> torch.Tensor:
 def random_values(dtype: torch.dtype, shape: Shape) -> torch.Tensor:
     """Floats of many magnitudes; integers of every width up to the whole range."""
     count = prod(shape)
-    start = int(torch.randint(POOL_SIZE - count, ()))
+    start = random.randrange(POOL_SIZE - count)
     return pool(dtype)[start : start + count].view(shape).clone()
 
 

@@ -119,6 +119,8 @@ DESCRIPTIONS = {
     "Erfc": function(torch.erfc, ulps=4),
     "Erfinv": function(torch.erfinv, ulps=4, domain=UNIT),
     "Lgamma": function(torch.lgamma, ulps=4, double_excuse=ROOTS, domain=POSITIVE),
-    "Digamma": function(torch.digamma, ulps=4, reference=digamma, double_excuse=RECURRENCE, domain=POSITIVE),
+    "Digamma": function(
+        torch.digamma, ulps=4, reference=digamma, double_excuse=RECURRENCE, domain=POSITIVE
+    ),
     "Logit": function(logit, EPSILONS, ulps=4, domain=(0, 1)),
 }
