@@ -1,8 +1,11 @@
 """The dtypes, and the rules of docs/semantics.md for promoting and converting them."""
 
+import warnings
 from math import inf
 
 import torch
+
+warnings.filterwarnings("ignore", "ComplexHalf support is experimental")
 
 Number = bool | int | float | complex
 

@@ -76,8 +76,9 @@ class Expectation:
         return met if self.unjudged is None else met | self.unjudged
 
     def errors(self, output: torch.Tensor) -> torch.Tensor:
-        """Of a real output, in ULP of its dtype."""
-        distance = (output.double() - self.precise).abs()
+        """In ULP of the output's dtype; of a complex one, in its worse part."""
+        distance = components(output.to(widest(output.dtype)) - self.precise).abs()
+        distance = distance.amax(-1) if output.is_complex() else distance
         errors = distance / ulp(self.size, output.dtype)
         counted = errors.isfinite() if self.unjudged is None else errors.isfinite() & ~self.unjudged
         return errors.where(counted, 0)

@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from binding import Device, exported_operators, instruction_sets
 from descriptions import description_name
+from expectation import plain
 from subject import Case, Subject
 from test_accuracy import wide_case, wide_dtypes
 from values import seed
@@ -20,8 +21,8 @@ COLUMNS = {torch.float32: "f32", torch.float16: "f16", torch.bfloat16: "bf16"}
 
 
 def cases(subject: Subject, batches: int) -> Iterator[tuple[torch.dtype, Case]]:
-    """The batches take turns with the scalars."""
-    scalars = subject.all_scalars()
+    """The batches take turns with the scalars. A complex one would bring in other kernels."""
+    scalars = [s for s in subject.all_scalars() if complex not in map(type, map(plain, s))]
     for dtype in wide_dtypes(subject):
         for batch in range(batches if dtype == torch.float32 else len(scalars)):
             case = wide_case(subject, dtype, scalars[batch % len(scalars)], BATCH)

@@ -278,8 +278,8 @@ class Subject:
         inputs = [t for t in tensors_among(case.arguments) if self.in_place or t is not case.output]
         inputs = [t for t in inputs if t.numel() and not self.description.shapes] or inputs[:1]
         wanted = expected.result if expected.precise is None else expected.precise
-        measurable = expected.precise is not None and wanted.dtype == torch.float64
-        errors = expected.errors(output) if measurable and output.is_floating_point() else None
+        measurable = expected.precise is not None and output.dtype == expected.result.dtype
+        errors = expected.errors(output) if measurable else None
         for where in map(tuple, (~met).nonzero()[:6].tolist()):
             values = [tensor.expand(output.shape)[where].item() for tensor in inputs]
             line = f"  {values} gives {output[where].item()}, not {wanted[where].item()}"

@@ -55,7 +55,15 @@ DESCRIPTIONS = {
     "Prelu": Description(lambda x, weight: torch.prelu(x, weight.flatten()), shapes=prelu_shapes),
     "Elu": activation(aten.elu, ALPHA, SCALE, INPUT_SCALE, signed_zeros=False),
     "Selu": activation(lambda x, **out: aten.elu(x, *SELU, **out), truncates=True),
-    "Celu": activation(aten.celu, CONSTANT(*ALPHA.values, refused=(0,)), signed_zeros=False),
+    "Celu": activation(
+        aten.celu,
+        CONSTANT(*ALPHA.values, refused=(0,)),
+        signed_zeros=False,
+        # With a negative alpha the exponential may overflow first, as it does in PyTorch's f32.
+        departs=lambda x, alpha: (
+            (x < 0) & (x / alpha).exp().float().isinf() & aten.celu(x, alpha).float().isfinite()
+        ),
+    ),
     "Gelu": activation(partial(aten.gelu, approximate="tanh"), reference=lambda x: gelu(x, 1)),
     "GeluV2": activation(
         lambda x, form, **out: aten.gelu(x, approximate=APPROXIMATIONS[form], **out),

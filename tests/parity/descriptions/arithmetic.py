@@ -33,6 +33,7 @@ MODE = SETTING(2, 1, 0, refused=(-1, 3))
 
 
 def terms(size):
+    """Each rounding before the sum costs up to 1 ULP of this size, and that of the sum half."""
     return Excuse("The product is rounded before it is added, and the sum may cancel", size)
 
 
@@ -144,7 +145,7 @@ def lerp(*weight):
     return Description(
         torch.lerp,
         weight,
-        ulps=2,
+        ulps=3.5,
         excuse=terms(lambda x, end, weight: x.abs() + end.abs() + (weight * (end - x)).abs()),
         whole_range=False,
     )
@@ -245,7 +246,7 @@ DESCRIPTIONS = {
     "Addcmul": Description(
         lambda x, y, z, value, **out: torch.addcmul(x, y, z, value=value, **out),
         [COEFFICIENT(*SCALES)],
-        ulps=2,
+        ulps=2.5,
         excuse=terms(lambda x, y, z, value: x.abs() + (value * y * z).abs()),
         whole_range=False,
     ),
@@ -253,7 +254,7 @@ DESCRIPTIONS = {
         addcdiv,
         [COEFFICIENT(*SCALES)],
         reference=on_integers(lambda x, y, z, value: x + value * quotient(y, z, 1), addcdiv),
-        ulps=2,
+        ulps=2.5,
         exact_if=has_unit_scale,
         excuse=terms(lambda x, y, z, value: x.abs() + (value * y / z).abs()),
         whole_range=False,
