@@ -1,6 +1,6 @@
 """One side of bench/sweep.py: times every out-of-place operator, in Foothill or in PyTorch.
 
-It lists its cases, and then answers each `SECONDS CASE` with the mean seconds of a call.
+It lists its cases, and then answers each `SECONDS CASE` with the median seconds of a call.
 """
 
 import sys
@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from ctypes import byref, c_uint64, c_void_p
 from functools import partial
+from itertools import pairwise
+from statistics import median
 from time import perf_counter
 
 import torch
@@ -80,14 +82,15 @@ def cases(device: Device | None) -> Iterator[tuple[str, Subject, torch.dtype]]:
             yield f"{form}/{name.removeprefix('aclnn')}/{short_name}", subject, dtype
 
 
-def mean_seconds(call: Callable[[], object], seconds: float) -> float:
+def median_seconds(call: Callable[[], object], seconds: float) -> float:
     # Wakes the threads and fills the caches.
     call()
-    calls, start = 0, perf_counter()
-    while (elapsed := perf_counter() - start) < seconds or calls == 0:
+    times = [perf_counter()]
+    while times[-1] - times[0] < seconds:
         call()
-        calls += 1
-    return elapsed / calls
+        times.append(perf_counter())
+    # A sample is so short that one lost time slice would decide a mean.
+    return median(end - start for start, end in pairwise(times))
 
 
 def main(side: str) -> None:
@@ -110,7 +113,7 @@ def main(side: str) -> None:
                     call = foothill_call(subject, arguments, cleanup)
                 else:
                     _, call = pytorch_call(subject, arguments)
-            print(mean_seconds(call, float(seconds)), flush=True)
+            print(median_seconds(call, float(seconds)), flush=True)
 
 
 if __name__ == "__main__":
