@@ -22,6 +22,9 @@ endfunction()
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/*.cpp
      backend/cpu/*.cpp backend/cuda/*.cpp)
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ops/families/*.inc)
+set(FOOTHILL_FAMILIES "." CACHE STRING "A regex of the families to build, for tests that need few")
+list(FILTER families INCLUDE REGEX "${FOOTHILL_FAMILIES}")
+
 # A unit's headers take longer than many a family, so the families take turns at a few units.
 set(FOOTHILL_FAMILY_UNITS 4 CACHE STRING "The most units in which the families are compiled")
 set(position 0)

@@ -20,9 +20,12 @@ void* find_stand_in_symbol(const char* name);
 class Pause {
  public:
   Pause() { STAND_IN(stand_in_pause)(); }
-  ~Pause() { STAND_IN(stand_in_resume)(); }
+  ~Pause() { resume_(); }
   Pause(const Pause&) = delete;
   Pause& operator=(const Pause&) = delete;
+
+ private:
+  void (*resume_)() = STAND_IN(stand_in_resume);
 };
 
 class TemporaryFolder {

@@ -174,7 +174,7 @@ Context& healthy_current() {
 
 int setting(const char* name, int fallback) {
   const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : fallback;
+  return text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : fallback;
 }
 
 int driver_version() { return setting("STAND_IN_DRIVER_VERSION", 13000); }

@@ -68,9 +68,9 @@ HWY_INLINE void convert_via(std::byte* to, const std::byte* from, int64_t count)
 
 template <class To, class From>
 HWY_NOINLINE void convert_row(std::byte* to, const std::byte* from, int64_t count) {
-  if constexpr (std::is_same_v<To, Bool> || (ComplexElement<From> && !ComplexElement<To>)) {
-    convert_each<To, From>(to, from, count);
-  } else if constexpr (ComplexElement<From>) {
+  constexpr bool kHasHalf =
+      (HalfElement<From> || HalfElement<To>) && !ComplexElement<From> && !std::is_same_v<To, Bool>;
+  if constexpr (ComplexElement<From> && ComplexElement<To>) {
     convert_row<typename To::Part, typename From::Part>(to, from, 2 * count);
   } else if constexpr (ComplexElement<To>) {
     using Part = typename To::Part;
@@ -83,7 +83,7 @@ HWY_NOINLINE void convert_row(std::byte* to, const std::byte* from, int64_t coun
     widen_row<From>(to, from, count);
   } else if constexpr (HalfElement<To> && std::is_same_v<From, float>) {
     narrow_row<To>(to, from, count);
-  } else if constexpr (HalfElement<From> || HalfElement<To>) {
+  } else if constexpr (kHasHalf) {
     convert_via<To, float, From>(to, from, count);
   } else {
     convert_each<To, From>(to, from, count);
