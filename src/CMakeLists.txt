@@ -50,9 +50,11 @@ foreach(unit IN LISTS units)
 ]])
   list(APPEND core_sources ${stem}.cpp)
   list(APPEND kernel_sources ${stem}.cpp)
-  # A kernel is one loop, and -O3 would compile a copy of it for each of its modes.
-  set_property(SOURCE ${stem}.cpp PROPERTY COMPILE_OPTIONS
-               $<$<NOT:$<BOOL:${FOOTHILL_SANITIZE}>>:-O2> -fno-math-errno)
+  set_property(SOURCE ${stem}.cpp PROPERTY COMPILE_OPTIONS -fno-math-errno)
+  if(NOT FOOTHILL_SANITIZE)
+    # A kernel is one loop, and -O3 would compile a copy of it for each of its modes.
+    set_property(SOURCE ${stem}.cpp APPEND PROPERTY COMPILE_OPTIONS -O2)
+  endif()
 endforeach()
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
