@@ -11,8 +11,10 @@ function(foothill_test_program folder)
   add_dependencies(foothill_test_programs ${folder}_test)
   target_include_directories(${folder}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${folder}_test PRIVATE GTest::gmock_main)
-  # Optimising GoogleTest's macros takes longer than it saves.
-  target_compile_options(${folder}_test PRIVATE -O1)
+  # Optimising GoogleTest's macros takes longer than it saves, except where a reference computes.
+  # UBSan is there for the library, and would double the time that the tests take to compile.
+  target_compile_options(${folder}_test PRIVATE $<IF:$<STREQUAL:${folder},operators>,-O1,-O0>
+                         -fno-sanitize=undefined)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES LABELS ${folder} TIMEOUT 900)
 endfunction()

@@ -6,7 +6,7 @@ function(stand_in_library target name version)
   add_library(${target} SHARED ${ARGN})
   target_include_directories(${target} SYSTEM PRIVATE ${FOOTHILL_CUDA_INCLUDE})
   target_link_libraries(${target} PRIVATE fmt::fmt)
-  target_compile_options(${target} PRIVATE -O1)
+  target_compile_options(${target} PRIVATE -O1 -fno-sanitize=undefined)
   # The driver's thread may outlive a dlclose.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
   set_target_properties(${target} PROPERTIES
