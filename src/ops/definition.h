@@ -155,7 +155,7 @@ constexpr DTypeSet promoted_types(const PointwiseDefinition& definition) {
 struct FormulaSource {
   std::string_view name;    // Of the definition.
   std::string_view type;    // The struct with the formula.
-  std::string_view family;  // Its file, such as "ops/families/arithmetic.inc".
+  std::string_view family;  // Its file, such as "ops/families/sums.inc".
 };
 
 // The number under which back ends find the kernels of the definition with this name.
