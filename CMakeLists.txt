@@ -24,6 +24,11 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
+# libbacktrace comes with GCC.
+find_library(FOOTHILL_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES}
+             REQUIRED)
+cmake_path(GET FOOTHILL_BACKTRACE_LIBRARY PARENT_PATH backtrace_folder)
+find_path(FOOTHILL_BACKTRACE_INCLUDE_DIR backtrace.h HINTS ${backtrace_folder}/include REQUIRED)
 
 add_subdirectory(src)
 add_subdirectory(tools)

@@ -20,7 +20,7 @@ endfunction()
 # ---- The core
 
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp ops/*.cpp runtime/*.cpp backend/*.cpp
-     backend/cpu/*.cpp backend/cuda/*.cpp)
+     backend/cpu/*.cpp backend/cuda/*.cpp diagnostics/*.cpp diagnostics/check/*.cpp)
 file(GLOB families CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ops/families/*.inc)
 set(FOOTHILL_FAMILIES "." CACHE STRING "A regex of the families to build, for tests that need few")
 list(FILTER families INCLUDE REGEX "${FOOTHILL_FAMILIES}")
@@ -84,7 +84,10 @@ target_compile_definitions(foothill_core PRIVATE FOOTHILL_VERSION="${PROJECT_VER
                            "HWY_DISABLED_TARGETS=(~(${targets}))" HWY_BROKEN_EMU128=0)
 target_link_libraries(foothill_core PUBLIC fmt::fmt
                       PRIVATE hwy::hwy nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads
-                              ${CMAKE_DL_LIBS})
+                              ${FOOTHILL_BACKTRACE_LIBRARY} ${CMAKE_DL_LIBS})
+
+# After all others, since GCC's folder also has headers that another compiler must not prefer.
+target_compile_options(foothill_core PRIVATE -idirafter${FOOTHILL_BACKTRACE_INCLUDE_DIR})
 
 # A kernel's loop is a few instructions, and runs slower if it straddles a line of the cache.
 target_compile_options(foothill_core PRIVATE -falign-loops=32)

@@ -29,6 +29,10 @@ endfunction()
 foothill_test(unit foothill_core)
 foothill_test(operators Foothill::opapi foothill_core)
 foothill_test(runtime Foothill::opapi Threads::Threads nlohmann_json::nlohmann_json)
+foothill_test(diagnostics Foothill::opapi Threads::Threads nlohmann_json::nlohmann_json)
+add_dependencies(diagnostics_test foothill)
+target_compile_definitions(diagnostics_test PRIVATE FOOTHILL_COMMAND="$<TARGET_FILE:foothill>")
+target_compile_options(diagnostics_test PRIVATE -g1)  # Findings name its lines.
 
 # The stand-in driver switches stacks in x86-64 assembly.
 set(FOOTHILL_CUDA_DIR "" CACHE PATH "A folder with NVIDIA's include/, lib/ and bin/nvdisasm")

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "core/error.h"
+#include "runtime/hooks.h"
 #include "runtime/messages.h"
 
 namespace foothill::api {
@@ -13,18 +14,26 @@ namespace foothill::api {
 // Runs `body` and returns a status: 0, what the body returns, or that of its exception.
 template <class Body>
 int guarded(const char* function, const Body& body) {
+  runtime::Hooks* const hooks = runtime::hooks();
+  int status = ACL_SUCCESS;
   try {
+    if (hooks != nullptr) [[unlikely]] {
+      hooks->call_began(function);
+    }
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
-      return ACL_SUCCESS;
     } else {
-      return body();
+      status = body();
     }
   } catch (const abi::__forced_unwind&) {
     throw;  // The thread is being cancelled, and swallowing that would abort the process.
   } catch (...) {
-    return runtime::report_current_error(function);
+    status = runtime::report_current_error(function);
   }
+  if (hooks != nullptr) [[unlikely]] {
+    hooks->call_ended(status);
+  }
+  return status;
 }
 
 // For calls that return a pointer, and null on failure.

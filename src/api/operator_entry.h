@@ -15,9 +15,11 @@ namespace foothill::api {
                  [&] { runtime::plan_operator(op, arguments, workspace_size, executor); });
 }
 
-[[gnu::noinline]] inline aclnnStatus phase_two(const char* function, const aclOpExecutor* executor,
-                                               aclrtStream stream) {
-  return guarded(function, [&] { runtime::launch_executor(executor, stream); });
+[[gnu::noinline]] inline aclnnStatus phase_two(const char* function, void* workspace,
+                                               uint64_t workspace_size,
+                                               const aclOpExecutor* executor, aclrtStream stream) {
+  return guarded(function,
+                 [&] { runtime::launch_executor(executor, stream, workspace, workspace_size); });
 }
 
 }  // namespace foothill::api

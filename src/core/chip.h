@@ -8,8 +8,17 @@
 
 namespace foothill {
 
+// A set of product families.
+using Products = uint8_t;
+inline constexpr Products kTraining = 1;
+inline constexpr Products kInference = 2;
+inline constexpr Products k200I = 4;
+inline constexpr Products kA2 = 8;
+inline constexpr Products kA3 = 16;
+
 // A product family. The core counts and cache size are nominal: they only answer queries.
 struct ChipFamily {
+  Products product;
   std::string_view name;
   bool has_bf16;
   int cube_cores;

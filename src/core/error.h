@@ -7,6 +7,7 @@
 
 #include "acl/acl_base.h"
 #include "aclnn/acl_meta.h"
+#include "core/no_cancellation.h"
 
 namespace foothill {
 
@@ -32,5 +33,16 @@ template <class... Args>
 
 // Describes the exception being handled. Running out of host memory gets its own status.
 Error current_error();
+
+// For work that is better lost than allowed to fail its caller, such as a line of a trace.
+template <class Body>
+void unless_out_of_memory(const Body& body) noexcept {
+  const NoCancellation no_cancellation;
+  try {
+    body();
+  } catch (const std::bad_alloc&) {
+    return;
+  }
+}
 
 }  // namespace foothill

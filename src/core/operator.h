@@ -51,6 +51,7 @@ struct Parameter {
   bool is_optional = false;      // It may be null.
   bool has_first_dtype = false;  // It must have that of the first parameter.
   bool ignored = false;          // A tensor that is neither checked nor touched.
+  bool divides = false;          // An integer formula divides by it.
 
   [[nodiscard]] constexpr bool is_read() const {
     return role == Role::input || role == Role::in_place || role == Role::condition;
@@ -73,6 +74,7 @@ struct Parameter {
   [[nodiscard]] constexpr Parameter optional() const { return with(&Parameter::is_optional); }
   [[nodiscard]] constexpr Parameter like_first() const { return with(&Parameter::has_first_dtype); }
   [[nodiscard]] constexpr Parameter unused() const { return with(&Parameter::ignored); }
+  [[nodiscard]] constexpr Parameter divisor() const { return with(&Parameter::divides); }
 
  private:
   [[nodiscard]] constexpr Parameter with(bool Parameter::* flag, bool value = true) const {
@@ -105,6 +107,7 @@ class Operator {
     std::string_view header;  // Its file under aclnnop/.
     std::string summary;      // Such as "out = self - alpha * other".
     std::vector<Parameter> parameters;
+    Products not_listed_for = 0;  // The chips that the manuals leave out.
   };
 
   explicit Operator(Signature signature) : signature_(std::move(signature)) {}
@@ -112,6 +115,9 @@ class Operator {
 
   [[nodiscard]] const Signature& signature() const { return signature_; }
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return signature_.parameters; }
+  [[nodiscard]] bool is_listed_for(const Chip& chip) const {
+    return (signature_.not_listed_for & chip.family.product) == 0;
+  }
 
   // Phase one: checks one argument for each parameter. It reads no tensor data.
   [[nodiscard]] virtual TaskPtr plan(std::span<Argument> arguments, const Chip& chip) const = 0;

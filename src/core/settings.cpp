@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/host.h"
+#include "core/log.h"
 #include "core/text.h"
 #include "core/view.h"
 
@@ -124,9 +125,24 @@ std::vector<int> Settings::visible_devices(int installed) const {
   return devices;
 }
 
-Settings Settings::from_environment() {
+DiagnosticSettings DiagnosticSettings::from_environment() {
+  const bool check = read_integer("FOOTHILL_CHECK", 0, 1) == 1;
   return {
-      .hardware = read_hardware(),
+      .check = check,
+      .kinds = check ? FindingKinds::choose(environment("FOOTHILL_CHECK_ENABLE"),
+                                            environment("FOOTHILL_CHECK_DISABLE"))
+                     : FindingKinds(),
+      .report = read_path("FOOTHILL_CHECK_REPORT"),
+      .trace = read_path(kTraceVariable),
+      .logs_calls = log_enabled(ACL_DEBUG),
+  };
+}
+
+Settings Settings::from_environment() {
+  const Hardware hardware = read_hardware();
+  DiagnosticSettings diagnostics = DiagnosticSettings::from_environment();
+  return {
+      .hardware = diagnostics.check ? Hardware::cpu : hardware,
       .chip = &read_chip(),
       .device_count = read_integer("FOOTHILL_DEVICE_COUNT", 1, kMaxDevices),
       .visible_list = read_visible_list(),
@@ -137,6 +153,7 @@ Settings Settings::from_environment() {
       .kernel_cache = read_kernel_cache(),
       .fusion = read_integer("FOOTHILL_FUSION", 0, 1) != 0,
       .launch_blocking = read_integer("ASCEND_LAUNCH_BLOCKING", 0, 1) == 1,
+      .diagnostics = std::move(diagnostics),
   };
 }
 

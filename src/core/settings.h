@@ -6,12 +6,27 @@
 #include <vector>
 
 #include "core/chip.h"
+#include "core/finding_kind.h"
 
 namespace foothill {
 
 inline constexpr int kMaxDevices = 64;
 
 enum class Hardware : uint8_t { cpu, cuda };
+
+// What docs/diagnostics.md describes.
+struct DiagnosticSettings {
+  // How `foothill trace` names its file to the program.
+  static constexpr const char* kTraceVariable = "FOOTHILL_INTERNAL_TRACE";
+
+  static DiagnosticSettings from_environment();
+
+  bool check;
+  FindingKinds kinds;
+  std::string report;  // A file; empty for none.
+  std::string trace;   // Likewise.
+  bool logs_calls;
+};
 
 // The environment variables of docs/settings.md.
 struct Settings {
@@ -33,6 +48,7 @@ struct Settings {
   std::string kernel_cache;     // A folder; empty for none.
   bool fusion;
   bool launch_blocking;
+  DiagnosticSettings diagnostics;
 };
 
 }  // namespace foothill

@@ -64,6 +64,7 @@ PointwiseTask PointwiseTask::detach(int input, std::byte* storage) {
         std::equal(strides.begin(), strides.begin() + layout.rank, layout.strides[other].begin())) {
       operand.data = storage;
       operand.offset = 0;
+      operand.parameter = Operand::kScratch;
       layout.strides[other] = compact;
     }
   }

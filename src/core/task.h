@@ -17,6 +17,8 @@ namespace foothill {
 
 class Operator;
 class Queue;
+struct Provenance;
+struct Task;
 
 using Clock = std::chrono::steady_clock;
 
@@ -30,6 +32,9 @@ struct Marker {
 };
 
 struct Operand {
+  // The `parameter` of memory that the runtime has allocated for itself.
+  static constexpr uint8_t kScratch = UINT8_MAX;
+
   std::byte* data;  // The tensorData of the descriptor, which an executor can replace.
   int64_t offset;   // In bytes.
   DType dtype;
@@ -46,6 +51,12 @@ using Scalars = std::array<Scalar, kMaxScalars>;
 // The number of no formula: the task moves the bits of its one input.
 inline constexpr uint32_t kCopyFormula = UINT32_MAX;
 
+// Which of its operands or scalars a formula divides by, if any.
+struct Divisor {
+  int8_t operand = -1;
+  int8_t scalar = -1;
+};
+
 // operands[0] = formula(operands[1], ..., scalars...) at every index of the layout.
 struct PointwiseTask {
   PointwiseTask();
@@ -54,7 +65,8 @@ struct PointwiseTask {
   DType promoted = DType::none;  // What the inputs are converted to.
   DType result = DType::none;    // What the formula's value is rounded to, before the output cast.
   bool plain = false;            // Every operand is one contiguous run that needs no conversion.
-  int64_t count = 0;             // Of output elements.
+  Divisor divisor;
+  int64_t count = 0;  // Of output elements.
   Layout layout;
   std::array<Operand, kMaxOperands> operands;
   Scalars scalars;
@@ -150,6 +162,29 @@ struct TaskLabel {
   uint32_t submitter = 0;
 };
 
+// When a task ran. Those that were fused have the times of their whole group.
+struct TaskRun {
+  Ticket ticket;
+  Clock::time_point start;
+  Clock::time_point end;
+  int group_size = 1;
+  int place_in_group = 0;
+  bool failed = false;
+};
+
+// Follows one task through a queue of the CPU, on whichever thread runs it. A task that is
+// skipped gets no call.
+class TaskWatcher {
+ public:
+  virtual ~TaskWatcher() = default;
+
+  // May change the task, or fail it by throwing. A task that is fused does without this.
+  virtual void starting(Task& task, Ticket ticket) = 0;
+  virtual void finished(const Task& task, const TaskRun& run) noexcept = 0;
+
+  bool may_fuse = true;
+};
+
 struct Task {
   template <class Work, class... Args>
   explicit Task(std::in_place_type_t<Work> kind, Args&&... arguments)
@@ -169,6 +204,10 @@ struct Task {
       work;
   const Operator* op = nullptr;  // Null for the runtime's own tasks.
   uint32_t submitter = 0;        // The id of the thread that queued it.
+  bool continues = false;        // It is a later part of the same call as the task before it.
+  // Both are null unless diagnostics are on.
+  std::shared_ptr<const Provenance> provenance;
+  std::shared_ptr<TaskWatcher> watcher;
 };
 
 using TaskPtr = std::unique_ptr<Task>;

@@ -43,6 +43,11 @@ inline std::string format_bytes(int64_t bytes) {
   return fmt::format("{:.4g} TiB", amount);
 }
 
+// Such as "1 byte" or "2 bytes".
+inline std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 // An environment variable without its surrounding blanks; empty if it is unset.
 inline std::string_view environment(const char* name) {
   const char* value = std::getenv(name);

@@ -85,14 +85,17 @@ enum class Shapes : uint8_t {
 struct Twin {
   std::string_view self;  // The name of that parameter; empty if there is no twin.
   bool declared_const = false;
-  DTypeSet lacks;  // What none of the twin's parameters takes.
+  DTypeSet lacks;               // What none of the twin's parameters takes.
+  Products not_listed_for = 0;  // Besides those of the definition.
 };
 inline constexpr Twin kSelfRef{"selfRef"};
 inline constexpr Twin kConstSelfRef{"selfRef", true};
 
 struct PointwiseDefinition {
   std::string_view header;  // Empty for one that is not exported, and that others forward to.
-  std::string_view value;   // What the output becomes, for the header and the reference.
+  // The chips that its page in the manuals leaves out. It runs under their names all the same.
+  Products not_listed_for = 0;
+  std::string_view value;  // What the output becomes, for the header and the reference.
   std::array<Parameter, kMaxParameters> parameters;  // In the order of the C signature.
   Twin in_place;
   Typing typing = Typing::arithmetic;

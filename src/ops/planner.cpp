@@ -48,6 +48,13 @@ Planner::Planner(const PointwiseDefinition& definition, uint32_t formula)
       scalars_.push_back(place);
     }
   }
+  const auto divides = [&](uint8_t place) { return definition.parameters[place].divides; };
+  if (const auto found = std::ranges::find_if(tensors_, divides); found != tensors_.end()) {
+    divisor_.operand = static_cast<int8_t>(found - tensors_.begin());
+  }
+  if (const auto found = std::ranges::find_if(scalars_, divides); found != scalars_.end()) {
+    divisor_.scalar = static_cast<int8_t>(found - scalars_.begin());
+  }
 }
 
 void Planner::check_agreement(const Binding& binding) const {
@@ -209,6 +216,7 @@ TaskPtr Planner::plan(const Binding& binding) const {
   auto task = std::make_unique<Task>(std::in_place_type<PointwiseTask>);
   auto& work = std::get<PointwiseTask>(task->work);
   work.formula = formula_;
+  work.divisor = divisor_;
   work.promoted = promoted_type(binding);
   work.result = gives_truths(definition_.typing) ? boolean : work.promoted;
   plan_scalars(binding, work);

@@ -30,6 +30,7 @@ class Planner {
   uint32_t formula_;
   DTypeSet promoted_types_;
   bool has_agreement_rules_;
+  Divisor divisor_;
   // Places among the parameters. The tensors are in the order of a task's operands.
   std::vector<uint8_t> tensors_;
   std::vector<uint8_t> scalars_;

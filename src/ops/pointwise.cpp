@@ -41,7 +41,8 @@ class PointwiseOperator final : public Operator {
 
 void register_operators(std::string_view name, const PointwiseDefinition& definition,
                         const Planner& planner) {
-  Operator::Signature signature{fmt::format("aclnn{}", name), definition.header, {}, {}};
+  Operator::Signature signature{
+      fmt::format("aclnn{}", name), definition.header, {}, {}, definition.not_listed_for};
   std::vector<uint8_t> places;
   for (const Parameter& parameter : definition.parameters) {
     if (parameter.name.empty()) continue;
@@ -55,6 +56,7 @@ void register_operators(std::string_view name, const PointwiseDefinition& defini
   const Twin& twin = definition.in_place;
   if (twin.self.empty()) return;
   signature.name = fmt::format("aclnnInplace{}", name);
+  signature.not_listed_for |= twin.not_listed_for;
   signature.parameters.pop_back();
   places.back() = 0;
   Parameter& self = signature.parameters.front();

@@ -7,17 +7,15 @@
 #include "core/host.h"
 #include "core/lifetime.h"
 #include "runtime/graph.h"
+#include "runtime/hooks.h"
 
 namespace foothill::runtime {
 
 constinit std::atomic<bool> detail::any_stream_records = false;
 
-// By stream id, how many of that stream's calls come before some point: a vector clock.
-using Progress = std::map<int32_t, uint64_t>;
-
 struct CapturePoint {
   Handle graph;
-  Progress progress;
+  Progress progress;  // In calls.
 };
 
 namespace {
@@ -31,6 +29,7 @@ class Capture {
         device(first.context().device),
         mode(chosen_mode) {}
   ~Capture() {
+    notify(&Hooks::capture_ended, graph);
     if (!completed_) discard_graph(graph);
   }
   Capture(const Capture&) = delete;
@@ -47,13 +46,14 @@ class Capture {
     throw Error(status, cause);
   }
 
-  void add(TaskPtr task, int32_t stream) {
-    Member& member = advance(stream);
+  void add(TaskPtr task, const Stream& stream) {
+    Member& member = advance(stream.id());
     if (task_count_ == kMaxGraphTasks) {
       refuse(ACL_ERROR_RT_OVER_LIMIT,
              fmt::format("the graph already has {} tasks, which is the limit.", kMaxGraphTasks));
     }
-    (member.group ? *member.group : tail_).add(std::move(task), stream);
+    notify(&Hooks::captured, stream, *task, graph, &member.progress);
+    (member.group ? *member.group : tail_).add(std::move(task), stream.id());
     ++task_count_;
   }
 
@@ -337,7 +337,7 @@ bool record_task(const Stream& stream, TaskPtr& task) {
   const Recorder recorder;
   recorder.check_default_stream(stream);
   if (const auto capture = recorder.find(stream)) {
-    capture->add(std::move(task), stream.id());
+    capture->add(std::move(task), stream);
     return true;
   }
   const auto update = recorder->updating.find(stream.id());
@@ -347,6 +347,7 @@ bool record_task(const Stream& stream, TaskPtr& task) {
     fail(ACL_ERROR_RT_OVER_LIMIT, "the update already has {} tasks, which is the limit.",
          kMaxGraphTasks);
   }
+  notify(&Hooks::captured, stream, *task, nullptr, nullptr);
   tasks.add(std::move(task), stream.id());
   return true;
 }

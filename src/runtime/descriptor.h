@@ -8,6 +8,7 @@
 #include "core/scalar.h"
 #include "core/view.h"
 #include "runtime/handle_table.h"
+#include "runtime/hooks.h"
 
 namespace foothill::runtime {
 
@@ -45,7 +46,11 @@ class Descriptors {
  public:
   explicit Descriptors(std::string_view type_name) : type_name_(type_name) {}
 
-  CType* create(T value) { return static_cast<CType*>(table_.insert(std::move(value))); }
+  CType* create(T value) {
+    Handle handle = table_.insert(std::move(value));
+    notify(&Hooks::object_created, handle, type_name_);
+    return static_cast<CType*>(handle);
+  }
 
   // `name` is the client's name for the argument.
   template <class Visitor>
@@ -57,10 +62,13 @@ class Descriptors {
   std::optional<T> destroy(const void* handle, std::string_view name) {
     std::optional<T> taken = table_.take(handle);
     if (!taken && handle != nullptr) refuse(handle, name);
+    notify(&Hooks::object_destroyed, handle);
     return taken;
   }
 
-  void destroy_if_live(const void* handle) { table_.take(handle); }
+  void destroy_if_live(const void* handle) {
+    if (table_.take(handle)) notify(&Hooks::object_destroyed, handle);
+  }
 
  private:
   [[noreturn]] void refuse(const void* handle, std::string_view name) const {

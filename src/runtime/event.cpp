@@ -17,7 +17,7 @@ struct Record {
   std::shared_ptr<Clock::time_point> time = std::make_shared<Clock::time_point>();
   std::shared_ptr<const CapturePoint> captured;  // If so, no task was queued.
 
-  [[nodiscard]] bool poll() const { return stream->queue->poll(ticket); }
+  [[nodiscard]] bool poll() const { return client_polls(*stream->queue, ticket); }
 };
 
 class Event {
@@ -80,8 +80,8 @@ class Event {
     std::unique_lock lock(mutex_);
     const std::vector<Marker> waits = waits_;
     lock.unlock();
-    return std::ranges::all_of(waits,
-                               [](const Marker& wait) { return wait.queue->poll(wait.ticket); });
+    return std::ranges::all_of(
+        waits, [](const Marker& wait) { return client_polls(*wait.queue, wait.ticket); });
   }
 
  private:
@@ -203,7 +203,7 @@ void synchronize_event(Handle event, int32_t timeout) {
   const auto record = live_event(event)->latest_queued();
   if (!record) return;
   // Not Stream::synchronize: the stream may have begun a capture since the record.
-  if (!record->stream->queue->wait(record->ticket, deadline)) {
+  if (!client_waits(*record->stream->queue, record->ticket, deadline)) {
     fail(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT, "stream {} has not reached the event after {} ms.",
          record->stream->id(), timeout);
   }

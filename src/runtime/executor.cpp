@@ -4,6 +4,8 @@
 #include "core/lifetime.h"
 #include "runtime/arguments.h"
 #include "runtime/descriptor.h"
+#include "runtime/fold.h"
+#include "runtime/hooks.h"
 #include "runtime/platform.h"
 #include "runtime/stream.h"
 
@@ -18,6 +20,7 @@ struct Executor {
 using Executors = HandleTable<Executor, HandleKind::executor>;
 
 [[noreturn]] void refuse_spent(const void* executor) {
+  notify(&Hooks::spent_executor_used, executor);
   fail(ACLNN_ERR_PARAM_INVALID,
        "executor {} is spent, destroyed or not an executor. One runs only once, unless "
        "aclSetAclOpExecutorRepeatable is called straight after phase one.",
@@ -39,36 +42,6 @@ void check_has_data(const Operator& op, PointwiseTask& work) {
            op.parameters()[operand.parameter].name);
     }
   }
-}
-
-// The first step overwrites the output, so a later member that shares memory with it is copied.
-[[gnu::noinline]] Ticket submit_fold(const Stream& stream, Task& task) {
-  std::vector<PointwiseTask> work;
-  std::vector<Block> copies;
-  for (PointwiseTask& step : task.steps().subspan(1)) {
-    if (!may_overlap(step.footprint(0), step.footprint(2))) continue;
-    copies.push_back(
-        platform().backend->allocate_device(stream.context().device, step.distinct_bytes(2)));
-    work.push_back(step.detach(2, copies.back().get()));
-  }
-  work.insert(work.end(), task.steps().begin(), task.steps().end());
-  const auto keep_copies = [&] {
-    if (copies.empty()) return;
-    stream.submit(make_task(BookkeepingTask{.call = [copies] {}, .ignores_depth = true}));
-  };
-  Ticket ticket = 0;
-  try {
-    for (const PointwiseTask& step : work) {
-      TaskPtr part = make_task(step);
-      part->op = task.op;
-      ticket = stream.submit(std::move(part));
-    }
-  } catch (const Error&) {
-    keep_copies();
-    throw;
-  }
-  keep_copies();
-  return ticket;
 }
 
 struct TensorPlace {
@@ -126,6 +99,20 @@ void rebind(Task& task, TensorPlace place, const aclTensor* tensor, void* addres
   });
 }
 
+aclOpExecutor* make_executor(TaskPtr task) {
+  return static_cast<aclOpExecutor*>(immortal<Executors>().insert({std::move(task)}));
+}
+
+[[gnu::noinline]] void finish_watched_plan(Hooks& all, TaskPtr task,
+                                           std::span<const void* const> arguments,
+                                           uint64_t* workspace_size, aclOpExecutor** executor) {
+  // Planning may have changed the first copies.
+  const uint64_t asked = all.planned(*task, Arguments(*task->op, arguments).all());
+  *executor = make_executor(std::move(task));
+  *workspace_size = asked;
+  all.object_created(*executor, "aclOpExecutor");
+}
+
 }  // namespace
 
 void plan_operator(const Operator& op, std::span<const void* const> arguments,
@@ -135,23 +122,30 @@ void plan_operator(const Operator& op, std::span<const void* const> arguments,
   if (executor == nullptr) fail(ACLNN_ERR_PARAM_NULLPTR, "executor is null.");
   Arguments copies(op, arguments);
   TaskPtr task = op.plan(copies.all(), *platform().settings.chip);
-  *executor = static_cast<aclOpExecutor*>(immortal<Executors>().insert({std::move(task)}));
+  if (Hooks* const all = hooks()) [[unlikely]] {
+    return finish_watched_plan(*all, std::move(task), arguments, workspace_size, executor);
+  }
+  *executor = make_executor(std::move(task));
   // Scratch memory is the back end's own: ggml passes workspaces that overlap live tensors.
   *workspace_size = 0;
 }
 
-void launch_executor(const aclOpExecutor* executor, Handle stream) {
+void launch_executor(const aclOpExecutor* executor, Handle stream, void* workspace,
+                     uint64_t workspace_size) {
   if (executor == nullptr) fail(ACLNN_ERR_PARAM_NULLPTR, "executor is null.");
   TaskPtr task;
+  bool spent = false;
   const bool live = immortal<Executors>().visit_and_release(executor, [&](Executor& found) {
     task = found.repeatable ? std::make_unique<Task>(*found.task) : std::move(found.task);
-    return !found.repeatable;
+    return spent = !found.repeatable;
   });
   if (!live) refuse_spent(executor);
+  if (spent) notify(&Hooks::executor_spent, executor, *task);
 
   const StreamPtr target = current_stream(stream);
   if (task->steps().front().count == 0) return;
   for (PointwiseTask& step : task->steps()) check_has_data(*task->op, step);
+  notify(&Hooks::launching, *task, workspace, workspace_size);
   const Ticket ticket = std::holds_alternative<FoldTask>(task->work)
                             ? submit_fold(*target, *task)
                             : target->submit(std::move(task));
@@ -166,7 +160,9 @@ void make_repeatable(const aclOpExecutor* executor) {
 
 void destroy_executor(const aclOpExecutor* executor) {
   if (executor == nullptr) fail(ACLNN_ERR_INNER_NULLPTR, "executor is null.");
-  if (!immortal<Executors>().take(executor)) refuse_spent(executor);
+  const std::optional<Executor> taken = immortal<Executors>().take(executor);
+  if (!taken) refuse_spent(executor);
+  notify(&Hooks::executor_spent, executor, *taken->task);
 }
 
 void rebind_tensor(const aclOpExecutor* executor, Among among, size_t index, aclTensor* tensor,

@@ -12,7 +12,8 @@ namespace foothill::runtime {
 void plan_operator(const Operator& op, std::span<const void* const> arguments,
                    uint64_t* workspace_size, aclOpExecutor** executor);
 // Spends a one-shot executor even if it fails.
-void launch_executor(const aclOpExecutor* executor, Handle stream);
+void launch_executor(const aclOpExecutor* executor, Handle stream, void* workspace,
+                     uint64_t workspace_size);
 
 void make_repeatable(const aclOpExecutor* executor);
 void destroy_executor(const aclOpExecutor* executor);

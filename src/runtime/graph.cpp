@@ -4,6 +4,7 @@
 #include "core/host.h"
 #include "core/lifetime.h"
 #include "runtime/capture.h"
+#include "runtime/hooks.h"
 #include "runtime/platform.h"
 #include "runtime/stream.h"
 
@@ -103,13 +104,13 @@ void check_same_kinds(const TaskList& group, const TaskList& update) {
   }
 }
 
-void submit_copies(const GraphParts& parts, Queue& queue) {
+void submit_copies(const GraphParts& parts, const Stream& stream) {
   const uint32_t submitter = host::thread_id();
   for (const auto& part : parts) {
     for (const TaskList::Entry& entry : part->entries()) {
       auto copy = std::make_unique<Task>(*entry.task);
       copy->submitter = submitter;
-      queue.submit(std::move(copy));
+      stream.enqueue(std::move(copy));
     }
   }
 }
@@ -130,15 +131,16 @@ Ticket queue_run(Graph& graph, const Stream& stream) {
   const std::scoped_lock lock(graph.launching);
   // All runs write the same memory, some of it scratch that the client cannot see.
   const Marker& previous = graph.last_run;
+  // What the hooks see must not depend on timing.
   if (previous.queue && previous.queue != stream.queue &&
-      !previous.queue->reached(previous.ticket)) {
-    stream.queue->submit(make_task(WaitTask{previous}));
+      (hooks() != nullptr || !previous.queue->reached(previous.ticket))) {
+    stream.enqueue(make_task(WaitTask{previous}));
   }
   const auto finish = [&] {
     graph.last_run = {stream.queue, stream.queue->submit(std::move(last))};
   };
   try {
-    submit_copies(parts, *stream.queue);
+    submit_copies(parts, stream);
   } catch (...) {
     finish();
     throw;

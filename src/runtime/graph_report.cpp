@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "core/access.h"
 #include "core/log.h"
 #include "runtime/graph.h"
 
@@ -22,7 +23,9 @@ void for_each_visible_task(const GraphParts& parts, const Visitor& visitor) {
 
 nlohmann::json describe_addresses(Task& task) {
   auto addresses = nlohmann::json::array();
-  for (const void* address : addresses_of(task)) addresses.push_back(fmt::format("{}", address));
+  for (const Access& access : accesses_of(task)) {
+    addresses.push_back(fmt::format("{:#x}", access.region.address));
+  }
   return addresses;
 }
 

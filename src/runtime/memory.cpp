@@ -6,6 +6,7 @@
 #include "core/host.h"
 #include "core/lifetime.h"
 #include "runtime/device.h"
+#include "runtime/hooks.h"
 #include "runtime/platform.h"
 #include "runtime/stream.h"
 
@@ -88,11 +89,26 @@ void release_after_queued_work(Allocation allocation) {
         BookkeepingTask{.call = [retired] {}, .ignores_depth = true, .may_run_late = true}));
 }
 
+// The caller holds the mutex.
+void set_used(Location location, size_t bytes) {
+  memory().used(location) = bytes;
+  if (location.is_device()) notify(&Hooks::device_memory_changed, location.device, bytes);
+}
+
+Block obtain(size_t size, Location location) {
+  Backend& backend = *platform().backend;
+  if (Hooks* const all = hooks()) {
+    if (std::optional<Block> supplied = all->supply(size, location)) return std::move(*supplied);
+  }
+  return location.is_device() ? backend.allocate_device(location.device, size)
+                              : backend.allocate_pinned(size);
+}
+
 // Null if the system refuses.
 void* try_allocate(size_t size, size_t padding, Location location, size_t capacity) {
   const bool on_device = location.is_device();
   const std::scoped_lock lock(memory().mutex);
-  size_t& used = memory().used(location);
+  const size_t used = memory().used(location);
   const size_t available = capacity - std::min(used, capacity);
   const size_t charged = size > available ? size : ((size + 31) & ~size_t{31}) + padding;
   if (charged > available) {
@@ -102,13 +118,12 @@ void* try_allocate(size_t size, size_t padding, Location location, size_t capaci
          on_device ? fmt::format("on device {}. FOOTHILL_MEMORY sets its size", location.device)
                    : "for pinning");
   }
-  Backend& backend = *platform().backend;
-  Block block = on_device ? backend.allocate_device(location.device, charged)
-                          : backend.allocate_pinned(charged);
+  Block block = obtain(charged, location);
   if (block == nullptr) return nullptr;
   void* address = block.get();
   memory().allocated.emplace(as_number(address), Allocation{charged, location, std::move(block)});
-  used += charged;
+  set_used(location, used + charged);
+  notify(&Hooks::allocated, address, size, location);
   return address;
 }
 
@@ -125,6 +140,7 @@ void* allocate(size_t size, size_t padding, Location location, size_t capacity,
 [[noreturn]] void refuse_free(void* address, Kind kind) {
   const auto* found = find_overlap(memory().allocated, as_number(address), as_number(address) + 1);
   if (found == nullptr) {
+    notify(&Hooks::free_refused, address);
     fail(ACL_ERROR_RT_PARAM_INVALID, "{} is not allocated. Was it freed before?", address);
   }
   if (found->second.location.kind != kind) {
@@ -157,7 +173,8 @@ void free_memory(void* address, Kind kind) {
   }
   Allocation allocation = std::move(found->second);
   memory().allocated.erase(found);
-  memory().used(allocation.location) -= allocation.size;
+  set_used(allocation.location, memory().used(allocation.location) - allocation.size);
+  notify(&Hooks::freed, address);
   lock.unlock();
   release_after_queued_work(std::move(allocation));
 }
@@ -166,9 +183,12 @@ void free_memory(void* address, Kind kind) {
 void free_all_device_memory() {
   wait_for_outstanding_work();
   const std::scoped_lock lock(memory().mutex);
+  notify(&Hooks::freeing_all_device_memory);
   std::erase_if(memory().allocated,
                 [](const auto& range) { return range.second.location.kind == Kind::device; });
-  memory().used_on_device = {};
+  for (int device = 0; device < kMaxDevices; ++device) {
+    if (memory().used_on_device[device] != 0) set_used({Kind::device, device}, 0);
+  }
 }
 
 void register_host_memory(void* address, size_t size, bool mapped) {
@@ -188,12 +208,14 @@ void register_host_memory(void* address, size_t size, bool mapped) {
   // Memory from aclrtMallocHost is pinned already.
   Block pinned = owner != nullptr ? nullptr : platform().backend->pin(address, size, mapped);
   memory().registered.emplace(begin, Allocation{size, {Kind::pinned}, std::move(pinned)});
+  notify(&Hooks::registered, address, size, mapped);
 }
 
 void unregister_host_memory(void* address) {
   std::unique_lock lock(memory().mutex);
   // Unpinning may wait for the hardware, so the range goes only after the lock.
   const auto range = memory().registered.extract(as_number(address));
+  if (!range.empty()) notify(&Hooks::unregistered, address);
   lock.unlock();
   if (range.empty()) {
     fail(ACL_ERROR_RT_PARAM_INVALID, "{} is not the start of a registered range.", address);

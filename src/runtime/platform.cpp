@@ -5,8 +5,12 @@
 #include <mutex>
 
 #include "core/lifetime.h"
+#include "runtime/hooks.h"
 
 namespace foothill::runtime {
+
+constinit std::atomic<Hooks*> detail::hooks = nullptr;
+
 namespace {
 
 // Another thread may still be using a forgotten platform, so all are kept.
@@ -23,6 +27,7 @@ std::atomic<const Platform*> current = nullptr;
   if (const Platform* known = current.load()) return *known;
   Settings settings = Settings::from_environment();
   auto backend = make_backend(settings);
+  start_diagnostics(settings.diagnostics);
   platforms.all.push_back({std::move(settings), std::move(backend)});
   current = &platforms.all.back();
   return platforms.all.back();

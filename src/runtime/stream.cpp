@@ -5,6 +5,7 @@
 #include "runtime/callback.h"
 #include "runtime/capture.h"
 #include "runtime/device.h"
+#include "runtime/hooks.h"
 #include "runtime/platform.h"
 
 namespace foothill::runtime {
@@ -34,7 +35,9 @@ void for_each_stream_of(const Context& context, const Visitor& visitor) {
   });
 }
 
-void wait_until_idle(const Stream& stream) { stream.queue->wait(stream.queue->last_ticket(), {}); }
+void wait_until_idle(const Stream& stream) {
+  client_waits(*stream.queue, stream.queue->last_ticket());
+}
 
 [[noreturn]] void refuse_stale(Handle stream) {
   fail(ACL_ERROR_RT_PARAM_INVALID, "{} is not a live stream. Was it or its context destroyed?",
@@ -59,17 +62,36 @@ Ticket Stream::submit(TaskPtr task) const {
   if (any_stream_records()) [[unlikely]] {
     if (record_task(*this, task)) return 0;
   }
+  return enqueue(std::move(task));
+}
+
+Ticket Stream::enqueue(TaskPtr task) const {
+  if (Hooks* const all = hooks()) [[unlikely]] {
+    return all->enqueue(*this, std::move(task));
+  }
   return queue->submit(std::move(task));
 }
 
 bool Stream::synchronize(Ticket ticket, Deadline deadline) const {
   check_not_recording(*this, "be synchronised");
-  if (!queue->wait(ticket, deadline)) return false;
+  if (!client_waits(*queue, ticket, deadline)) return false;
   health->report_failure();
   return true;
 }
 
 bool Stream::records() const { return is_recording(*this); }
+
+bool client_waits(Queue& queue, Ticket ticket, Deadline deadline) {
+  if (!queue.wait(ticket, deadline)) return false;
+  notify(&Hooks::host_reached, queue, ticket);
+  return true;
+}
+
+bool client_polls(Queue& queue, Ticket ticket) {
+  if (!queue.poll(ticket)) return false;
+  notify(&Hooks::host_reached, queue, ticket);
+  return true;
+}
 
 Deadline deadline_after(int32_t timeout) {
   if (timeout == -1) return {};
@@ -110,6 +132,8 @@ void destroy_stream(Handle stream, bool wait) {
     wait_until_idle(*found);
   } else {
     found->health->abandon();
+    // Its tasks are gone, and the client has no way left to wait for them.
+    notify(&Hooks::host_reached, *found->queue, found->queue->last_ticket());
   }
   if (!retire(stream)) refuse_stale(stream);
 }
@@ -148,7 +172,7 @@ void synchronize_device(int32_t timeout) {
   std::vector<std::shared_ptr<StreamHealth>> waited;
   for_each_stream([&](Handle /*handle*/, const Stream& stream) {
     if (stream.context().device != device) return;
-    if (!stream.queue->wait(stream.queue->last_ticket(), deadline)) {
+    if (!client_waits(*stream.queue, stream.queue->last_ticket(), deadline)) {
       fail(ACL_ERROR_RT_STREAM_SYNC_TIMEOUT, "stream {} of device {} is still busy after {} ms.",
            stream.id(), device, timeout);
     }
@@ -160,7 +184,7 @@ void synchronize_device(int32_t timeout) {
 bool is_stream_idle(Handle stream) {
   const StreamPtr found = any_stream(stream);
   check_not_recording(*found, "be queried");
-  return found->queue->poll(found->queue->last_ticket());
+  return client_polls(*found->queue, found->queue->last_ticket());
 }
 
 std::vector<Marker> outstanding_work() {

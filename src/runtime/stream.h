@@ -14,6 +14,8 @@ inline constexpr int kMaxStreamsPerDevice = 4096;
 struct Stream {
   // Throws if the context has stopped. A stream that records keeps the task, and returns 0.
   Ticket submit(TaskPtr task) const;
+  // The same for a stream that is known to take the task and not to record.
+  Ticket enqueue(TaskPtr task) const;
   // Waits, then reports a task that has failed. False if the deadline came first.
   // Throws if the stream records.
   [[nodiscard]] bool synchronize(Ticket ticket, Deadline deadline) const;
@@ -29,6 +31,10 @@ struct Stream {
 };
 
 using StreamPtr = std::shared_ptr<const Stream>;
+
+// Queue::wait and Queue::poll for a client that learns the answer, and may rely on it.
+bool client_waits(Queue& queue, Ticket ticket, Deadline deadline = {});
+bool client_polls(Queue& queue, Ticket ticket);
 
 // A client's timeout: milliseconds, or -1 for none.
 Deadline deadline_after(int32_t timeout);

@@ -27,7 +27,4 @@ class TaskList {
   std::set<Block> memory_;
 };
 
-// An address in each range of memory that the task touches, starting with the one that it writes.
-std::vector<const void*> addresses_of(Task& task);
-
 }  // namespace foothill::runtime

@@ -4,6 +4,7 @@
 #include "core/callback_scope.h"
 #include "runtime/capture.h"
 #include "runtime/device.h"
+#include "runtime/hooks.h"
 #include "runtime/memory.h"
 #include "runtime/platform.h"
 #include "runtime/stream.h"
@@ -49,6 +50,15 @@ CopyTask routed(CopyTask copy) {
   return copy;
 }
 
+// A blocking copy or fill, as the hooks leave it.
+template <class Work>
+Work announced(const Work& work) {
+  if (hooks() == nullptr) return work;
+  Task task(std::in_place_type<Work>, work);
+  hooks()->transferring(task);
+  return std::get<Work>(task.work);
+}
+
 // The client may free pageable memory as soon as the call returns.
 void submit(const Stream& stream, TaskPtr task, bool pageable) {
   if (pageable) {
@@ -58,7 +68,7 @@ void submit(const Stream& stream, TaskPtr task, bool pageable) {
   }
   const Ticket ticket = stream.submit(std::move(task));
   if (!pageable) return;
-  stream.queue->wait(ticket, {});
+  client_waits(*stream.queue, ticket);
   stream.health->check_not_stopped();
 }
 
@@ -102,13 +112,13 @@ FillTask linear_fill(void* destination, size_t room, int32_t value, size_t count
 void copy_now(const CopyTask& copy) {
   current_context();
   check_mode_allows("a synchronous copy");
-  if (copy.width != 0) platform().backend->copy(routed(copy));
+  if (copy.width != 0) platform().backend->copy(announced(routed(copy)));
 }
 
 // ggml fills from threads that have no context.
 void fill_now(const FillTask& fill) {
   check_mode_allows("a synchronous fill");
-  if (fill.size != 0) platform().backend->fill(fill);
+  if (fill.size != 0) platform().backend->fill(announced(fill));
 }
 
 void copy_on_stream(const CopyTask& copy, int kind, Handle stream) {

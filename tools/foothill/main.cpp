@@ -8,6 +8,8 @@
 #include "backend/cuda/backend.h"
 #include "core/operator.h"
 #include "core/text.h"
+#include "diagnose.h"
+#include "program.h"
 #include "runtime/identity.h"
 #include "runtime/platform.h"
 
@@ -39,6 +41,7 @@ void print_operators() {
   fmt::print("Operators and their dtypes on {}\n", chip.name);
   for (const Operator* op : all_operators()) {
     fmt::print("\n{}: {}\n", op->signature().name, op->signature().summary);
+    if (!op->is_listed_for(chip)) fmt::print("  The manuals do not list it for this chip.\n");
     for (const Parameter& parameter : op->parameters()) {
       fmt::print("  {:<8} {}\n", parameter.name,
                  parameter.has_dtypes() ? short_names(chip.family.supported(parameter.dtypes))
@@ -52,7 +55,9 @@ void print_operators_as_json() {
   nlohmann::ordered_json operators;
   for (const Operator* op : all_operators()) {
     auto& entry = operators[op->signature().name];
-    entry = {{"header", op->signature().header}, {"summary", op->signature().summary}};
+    entry = {{"header", op->signature().header},
+             {"summary", op->signature().summary},
+             {"listed", op->is_listed_for(chip)}};
     for (const Parameter& parameter : op->parameters()) {
       std::vector<std::string_view> dtypes;
       chip.family.supported(parameter.dtypes).for_each([&](DType type) {
@@ -71,6 +76,29 @@ void print_operators_as_json() {
   std::cout << operators.dump(2) << '\n';
 }
 
+// Everything from PROGRAM on is left to the program.
+CLI::App* add_launcher(CLI::App& app, const std::string& name, const std::string& description) {
+  return app.add_subcommand(name, description)
+      ->prefix_command()
+      ->footer("After the options come PROGRAM and its arguments.");
+}
+
+// `rest` starts at the first "--", which is the program's if it follows the program's name.
+std::vector<std::string> command_after(const CLI::App& launcher, std::span<char*> rest) {
+  std::vector<std::string> command = launcher.remaining();
+  if (!command.empty() && command[0].starts_with('-')) {
+    fail(ACL_ERROR_INVALID_PARAM, "{} is no option of `foothill {}`. See its --help.", command[0],
+         launcher.get_name());
+  }
+  if (command.empty() && !rest.empty()) rest = rest.subspan(1);
+  command.insert(command.end(), rest.begin(), rest.end());
+  if (command.empty()) {
+    fail(ACL_ERROR_INVALID_PARAM, "no program to run. Usage: foothill {} [options] PROGRAM [ARGS]",
+         launcher.get_name());
+  }
+  return command;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Foothill runs Ascend programs without an NPU.", "foothill");
   app.set_version_flag("--version", std::string(runtime::foothill_version()));
@@ -80,8 +108,32 @@ int run(int argc, char** argv) {
   app.add_subcommand("ops", "List the operators and the dtypes that they take on this chip")
       ->callback([&] { as_json ? print_operators_as_json() : print_operators(); })
       ->add_flag("--json", as_json, "For programs");
+
+  CheckOptions options;
+  CLI::App* check = add_launcher(app, "check", "Run a program on the CPU and report its faults");
+  const std::string kinds = fmt::format("Kinds: {} or all", fmt::join(kFindingKindNames, ", "));
+  check->add_option("--enable", options.enable, "Also look for these: alignment, leak, nan or all")
+      ->type_name("KIND,...")
+      ->join(',');
+  check->add_option("--disable", options.disable, "Do not look for these. " + kinds)
+      ->type_name("KIND,...")
+      ->join(',');
+  check->add_option("--report,--json", options.report, "Write the findings as JSON")
+      ->type_name("FILE");
+
+  std::string timeline = "foothill-trace.json";
+  CLI::App* trace =
+      add_launcher(app, "trace", "Run a program, write its timeline and time its operators");
+  trace->add_option("-o,--output", timeline, "The timeline, for Perfetto")
+      ->type_name("FILE")
+      ->capture_default_str();
+
   app.require_subcommand(0, 1);
-  CLI11_PARSE(app, argc, argv);
+  // CLI11 would go on looking for options after a "--".
+  const std::span rest(std::find(argv, argv + argc, std::string_view("--")), argv + argc);
+  CLI11_PARSE(app, static_cast<int>(rest.data() - argv), argv);
+  if (check->parsed()) return run_checked(command_after(*check, rest), options);
+  if (trace->parsed()) return run_traced(command_after(*trace, rest), timeline);
   if (app.get_subcommands().empty()) std::cout << app.help();
   return 0;
 }
@@ -91,6 +143,9 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) try {
   return foothill::run(argc, argv);
+} catch (const foothill::CannotRun& error) {
+  std::cerr << "foothill: " << error.what() << '\n';
+  return error.status;
 } catch (const std::exception& error) {
   std::cerr << "foothill: " << error.what() << '\n';
   return 1;

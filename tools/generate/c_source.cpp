@@ -82,8 +82,6 @@ std::string entry_points() {
 #include "aclnnop/aclnn_ops_math.h"
 #include "api/operator_entry.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-
 using namespace foothill;
 )";
   for (const Operator* op : all_operators()) {
@@ -100,7 +98,7 @@ using namespace foothill;
 }}
 
 {} {{
-  return api::phase_two(__func__, executor, stream);
+  return api::phase_two(__func__, workspace, workspaceSize, executor, stream);
 }}
 )",
                     phase_one(*op), op->signature().name, fmt::join(names, ", "), phase_two(*op));

@@ -25,6 +25,9 @@ lists for the chip in use. A list marked † could not be confirmed in Huawei's 
 `s` is a signed integer, `u` an unsigned one, and `c32` is a pair of `f16`. *ints* stands for u8 s8 s16 s32 s64, and
 *floats* for f16 bf16 f32 f64.
 
+*not 910*, *310P* and *310B* mark the operators that the manuals do not list for Atlas training, Atlas inference and
+Atlas 200I/500 A2 [chips](settings.md#chips). They run under those names too, and [`foothill check`](diagnostics.md) reports it.
+
 | Operator and header | Computes | Parameters |
 |---|---|---|
 )";
@@ -64,6 +67,16 @@ std::string parameters_of(const Operator& op) {
   return text;
 }
 
+std::string chips_left_out(const Operator& op) {
+  std::string names;
+  for (const auto& [product, name] :
+       {std::pair{kTraining, "910"}, {kInference, "310P"}, {k200I, "310B"}}) {
+    if ((op.signature().not_listed_for & product) == 0) continue;
+    names += fmt::format("{}{}", names.empty() ? "<br>not " : ", ", name);
+  }
+  return names;
+}
+
 // A bar would end the cell.
 std::string for_table(std::string_view code) {
   std::string text;
@@ -78,8 +91,9 @@ std::string reference() {
   std::string text(kIntroduction);
   for (const auto& [header, operators] : operators_by_header()) {
     for (const Operator* op : operators) {
-      text += fmt::format("| **{}**<br>{} | `{}` | {} |\n", op->signature().name, header,
-                          for_table(op->signature().summary), parameters_of(*op));
+      text +=
+          fmt::format("| **{}**<br>{}{} | `{}` | {} |\n", op->signature().name, header,
+                      chips_left_out(*op), for_table(op->signature().summary), parameters_of(*op));
     }
   }
   return text;

@@ -21,7 +21,8 @@ inline constexpr int64_t kFewestFusedElements = 64 << 10;
 inline bool is_fusable(const Task& task) {
   const auto* work = std::get_if<PointwiseTask>(&task.work);
   return work != nullptr && work->count >= kFewestFusedElements && work->formula != kCopyFormula &&
-         !work->layout.output_overlaps_itself;
+         !work->layout.output_overlaps_itself &&
+         (task.watcher == nullptr || task.watcher->may_fuse);
 }
 
 // The axes that several layouts of one length have in common: each of theirs is one or more of

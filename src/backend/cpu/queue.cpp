@@ -82,7 +82,7 @@ Ticket CpuQueue::submit(TaskPtr task) {
   const Ticket ticket = submitted_ + 1;
   if (std::holds_alternative<StampTask>(task->work) && reached(ticket - 1)) {
     // Putting this off would hide the time that the host spends between two stamps.
-    execute(*task);
+    execute(*task, ticket);
     completed_.store(ticket, std::memory_order_release);
   } else {
     ensure_worker();
@@ -152,14 +152,22 @@ void CpuQueue::run_next(Lock& lock, Ticket horizon) {
   }
   lock.unlock();
   // If not fused, each is skipped or fails as it would alone.
+  TaskRun run{.start = Clock::now()};
   const bool fused = !observer_->halted() && try_run_fused(group, machine_);
+  run.end = Clock::now();
+  run.group_size = static_cast<int>(group.members().size());
   for (int i = 0; i < group.task_count(); ++i) {
     const TaskPtr task = std::move(taken[i]);
-    if (fused && std::holds_alternative<PointwiseTask>(task->work)) continue;
+    run.ticket = first + i;
+    if (fused && std::holds_alternative<PointwiseTask>(task->work)) {
+      if (task->watcher != nullptr) task->watcher->finished(*task, run);
+      ++run.place_in_group;
+      continue;
+    }
     try {
-      execute(*task);
+      execute(*task, run.ticket);
     } catch (...) {
-      report_failure(*task, first + i);
+      report_failure(*task, run.ticket);
     }
   }
   complete(lock);
@@ -177,7 +185,7 @@ void CpuQueue::run_front(Lock& lock) {
     complete(lock);
   };
   try {
-    execute(*task);
+    execute(*task, ticket);
   } catch (const abi::__forced_unwind&) {
     // A callback has ended the worker with pthread_exit, so another takes over.
     finish();
@@ -201,8 +209,30 @@ void CpuQueue::report_failure(const Task& task, Ticket ticket) const {
   observer_->task_failed(task.label(), ticket, current_error());
 }
 
-void CpuQueue::execute(const Task& task) const {
+void CpuQueue::execute(Task& task, Ticket ticket) const {
   if (is_skipped(task, *observer_)) return;
+  task.watcher == nullptr ? perform(task) : execute_watched(task, ticket);
+}
+
+[[gnu::noinline]] void CpuQueue::execute_watched(Task& task, Ticket ticket) const {
+  TaskRun run{.ticket = ticket, .start = Clock::now()};
+  const auto finish = [&] {
+    run.end = Clock::now();
+    task.watcher->finished(task, run);
+  };
+  try {
+    task.watcher->starting(task, ticket);
+    run.start = Clock::now();
+    perform(task);
+  } catch (...) {
+    run.failed = true;
+    finish();
+    throw;
+  }
+  finish();
+}
+
+void CpuQueue::perform(const Task& task) const {
   std::visit(Overloaded{
                  [&](const PointwiseTask& work) { run_pointwise(work, machine_); },
                  [&](const CopyTask& work) { copy(work, machine_.threads); },

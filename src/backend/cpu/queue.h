@@ -37,7 +37,9 @@ class CpuQueue final : public Queue, public std::enable_shared_from_this<CpuQueu
   void run_front(Lock& lock);
   void complete(Lock& lock);
   void report_failure(const Task& task, Ticket ticket) const;
-  void execute(const Task& task) const;
+  void execute(Task& task, Ticket ticket) const;
+  void execute_watched(Task& task, Ticket ticket) const;
+  void perform(const Task& task) const;
 
   void ensure_worker();
   void hurry_worker(Ticket ticket);

@@ -11,6 +11,7 @@ struct Equal {
 };
 FOOTHILL_POINTWISE(EqTensor, Equal, {
     .header = "aclnn_eq_tensor.h",
+    .not_listed_for = kInference | k200I,
     .value = "self == other",
     .parameters = {input("self", kAnyType).unconfirmed(), input("other", kAnyType).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -20,6 +21,7 @@ FOOTHILL_POINTWISE(EqTensor, Equal, {
 
 FOOTHILL_POINTWISE(EqScalar, Equal, {
     .header = "aclnn_eq_scalar.h",
+    .not_listed_for = kInference | k200I,
     .value = "self == other",
     .parameters = {input("self", kAnyType).unconfirmed(), operand("other", kAnyType).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -35,6 +37,7 @@ struct Unequal {
 };
 FOOTHILL_POINTWISE(NeTensor, Unequal, {
     .header = "aclnn_ne_tensor.h",
+    .not_listed_for = kInference | k200I,
     .value = "self != other",
     .parameters = {input("self", kAnyType).unconfirmed(), input("other", kAnyType).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -44,6 +47,7 @@ FOOTHILL_POINTWISE(NeTensor, Unequal, {
 
 FOOTHILL_POINTWISE(NeScalar, Unequal, {
     .header = "aclnn_ne_scalar.h",
+    .not_listed_for = kInference | k200I,
     .value = "self != other",
     .parameters = {input("self", kAnyType).unconfirmed(), operand("other", kAnyType).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -59,6 +63,7 @@ struct Less {
 };
 FOOTHILL_POINTWISE(LtTensor, Less, {
     .header = "aclnn_lt_tensor.h",
+    .not_listed_for = kInference,
     .value = "self < other",
     .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -68,6 +73,7 @@ FOOTHILL_POINTWISE(LtTensor, Less, {
 
 FOOTHILL_POINTWISE(LtScalar, Less, {
     .header = "aclnn_lt_scalar.h",
+    .not_listed_for = kInference,
     .value = "self < other",
     .parameters = {input("self", kOrdered), operand("other", kOrdered).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -83,6 +89,7 @@ struct LessOrEqual {
 };
 FOOTHILL_POINTWISE(LeTensor, LessOrEqual, {
     .header = "aclnn_le_tensor.h",
+    .not_listed_for = k200I,
     .value = "self <= other",
     .parameters = {input("self", kOrdered).unconfirmed(), input("other", kOrdered).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -92,6 +99,7 @@ FOOTHILL_POINTWISE(LeTensor, LessOrEqual, {
 
 FOOTHILL_POINTWISE(LeScalar, LessOrEqual, {
     .header = "aclnn_le_scalar.h",
+    .not_listed_for = k200I,
     .value = "self <= other",
     .parameters = {input("self", kReals | DTypeSet{u16}), operand("other", kReals | DTypeSet{u16}),
                    output("out", kAnyType)},
@@ -107,6 +115,7 @@ struct Greater {
 };
 FOOTHILL_FORWARDED(GtTensor, {
     .header = "aclnn_gt_tensor.h",
+    .not_listed_for = k200I,
     .value = "self > other",
     .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -116,6 +125,7 @@ FOOTHILL_FORWARDED(GtTensor, {
 
 FOOTHILL_POINTWISE(GtScalar, Greater, {
     .header = "aclnn_gt_scalar.h",
+    .not_listed_for = kInference | k200I,
     .value = "self > other",
     .parameters = {input("self", kOrdered), operand("other", kOrdered).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -131,6 +141,7 @@ struct GreaterOrEqual {
 };
 FOOTHILL_FORWARDED(GeTensor, {
     .header = "aclnn_ge_tensor.h",
+    .not_listed_for = k200I,
     .value = "self >= other",
     .parameters = {input("self", kOrdered), input("other", kOrdered).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -140,6 +151,7 @@ FOOTHILL_FORWARDED(GeTensor, {
 
 FOOTHILL_POINTWISE(GeScalar, GreaterOrEqual, {
     .header = "aclnn_ge_scalar.h",
+    .not_listed_for = kInference | k200I,
     .value = "self >= other",
     .parameters = {input("self", kOrdered), operand("other", kOrdered).unconfirmed(),
                    output("out", kAnyType).unconfirmed()},
@@ -157,6 +169,7 @@ struct IsClose {
 };
 FOOTHILL_POINTWISE(IsClose, IsClose, {
     .header = "aclnn_isclose.h",
+    .not_listed_for = k200I,
     .value = "abs(self - other) <= atol + rtol * abs(other)",
     .parameters = {input("self", kReals), input("other", kReals),
                    attribute("rtol", CType::c_double, Role::coefficient),

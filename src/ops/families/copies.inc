@@ -90,6 +90,7 @@ struct Where {
 };
 FOOTHILL_POINTWISE(SWhere, Where, {
     .header = "aclnn_s_where.h",
+    .not_listed_for = k200I,
     .value = "condition ? self : other",
     .parameters = {condition("condition", {boolean, u8}), input("self", kStorable).unconfirmed(),
                    input("other", kStorable).unconfirmed(), output("out", kStorable).unconfirmed()},
@@ -110,6 +111,7 @@ FOOTHILL_POINTWISE(MaskedFill, MaskedFill, {
 
 FOOTHILL_FORWARDED(InplaceMaskedFillScalar, {
     .header = "aclnn_masked_fill_scalar.h",
+    .not_listed_for = k200I,
     .value = "mask ? value : selfRef",
     .parameters = {updated("selfRef", kMaskable), condition("mask", {boolean}),
                    coefficient("value", kMaskable | DTypeSet{f64})},

@@ -11,12 +11,14 @@ struct Maximum {
 };
 FOOTHILL_POINTWISE(Maximum, Maximum, {
     .header = "aclnn_maximum.h",
+    .not_listed_for = k200I,
     .value = "max(self, other)",
     .parameters = {input("self", kReals), input("other", kReals), output("out", kReals)},
 })
 
 FOOTHILL_FORWARDED(MaxN, {
     .header = "aclnn_maxn.h",
+    .not_listed_for = k200I,
     .value = "max(tensors[0], tensors[1], ...)",
     .parameters = {input_list("tensors", kListTypes), output("out", kListTypes).like_first()},
     .route = [](Call& call) { call.fold("Maximum", "tensors", "out"); },
@@ -30,12 +32,14 @@ struct Minimum {
 };
 FOOTHILL_POINTWISE(Minimum, Minimum, {
     .header = "aclnn_minimum.h",
+    .not_listed_for = k200I,
     .value = "min(self, other)",
     .parameters = {input("self", kReals), input("other", kReals), output("out", kReals)},
 })
 
 FOOTHILL_FORWARDED(MinN, {
     .header = "aclnn_minn.h",
+    .not_listed_for = k200I,
     .value = "min(tensors[0], tensors[1], ...)",
     .parameters = {input_list("tensors", kListTypes), output("out", kListTypes).like_first()},
     .route = [](Call& call) { call.fold("Minimum", "tensors", "out"); },
@@ -43,6 +47,7 @@ FOOTHILL_FORWARDED(MinN, {
 
 FOOTHILL_POINTWISE(ClampMin, Maximum, {
     .header = "aclnn_clamp.h",
+    .not_listed_for = k200I,
     .value = "max(self, clipValueMin)",
     .parameters = {input("self", kClampable), scalar("clipValueMin", Role::limit, kClampable),
                    output("out", kClampable).like_first()},
@@ -50,6 +55,7 @@ FOOTHILL_POINTWISE(ClampMin, Maximum, {
 
 FOOTHILL_POINTWISE(ClampMax, Minimum, {
     .header = "aclnn_clamp.h",
+    .not_listed_for = k200I,
     .value = "min(self, clipValueMax)",
     .parameters = {input("self", kClampable),
                    scalar("clipValueMax", Role::limit, kReals).unconfirmed(),
@@ -59,6 +65,7 @@ FOOTHILL_POINTWISE(ClampMax, Minimum, {
 
 FOOTHILL_FORWARDED(ClampMinTensor, {
     .header = "aclnn_clamp.h",
+    .not_listed_for = kInference | k200I,
     .value = "max(self, clipValueMin)",
     .parameters = {input("self", kReals).unconfirmed(),
                    input("clipValueMin", kReals).unconfirmed(),
@@ -69,6 +76,7 @@ FOOTHILL_FORWARDED(ClampMinTensor, {
 
 FOOTHILL_FORWARDED(ClampMaxTensor, {
     .header = "aclnn_clamp.h",
+    .not_listed_for = kInference | k200I,
     .value = "min(self, max)",
     .parameters = {input("self", kReals).unconfirmed(), input("max", kReals).unconfirmed(),
                    output("out", kReals).unconfirmed()},
@@ -85,6 +93,7 @@ struct Clamp {
 };
 FOOTHILL_POINTWISE(Clamp, Clamp, {
     .header = "aclnn_clamp.h",
+    .not_listed_for = k200I,
     .value = "max(min(self, clipValueMax), clipValueMin)",
     .parameters = {input("self", kClampable),
                    scalar("clipValueMin", Role::limit, kClampable).optional(),
@@ -99,6 +108,7 @@ FOOTHILL_POINTWISE(Clamp, Clamp, {
 
 FOOTHILL_POINTWISE(ClampTensor, Clamp, {
     .header = "aclnn_clamp.h",
+    .not_listed_for = k200I,
     .value = "max(min(self, clipValueMax), clipValueMin)",
     .parameters = {input("self", kClampable), input("clipValueMin", kClampable).optional(),
                    input("clipValueMax", kClampable).optional(),

@@ -34,6 +34,7 @@ struct Erf {
 };
 FOOTHILL_POINTWISE(Erf, Erf, {
     .header = "aclnn_erf.h",
+    .not_listed_for = kInference,
     .value = "erf(self)",
     .parameters = {input("self", kErfTypes), output("out", kFloats)},
     .in_place = kSelfRef,
@@ -197,6 +198,7 @@ struct SiluBackward {
 };
 FOOTHILL_POINTWISE(SiluBackward, SiluBackward, {
     .header = "aclnn_silu_backward.h",
+    .not_listed_for = kInference,
     .value = "gradOutput times the derivative of self * sigmoid(self)",
     .parameters = {input("gradOutput", kNarrowFloats), input("self", kNarrowFloats).like_first(),
                    output("gradInput", kNarrowFloats).like_first()},
@@ -251,6 +253,7 @@ struct FastGelu {
 };
 FOOTHILL_POINTWISE(FastGelu, FastGelu, {
     .header = "aclnn_fast_gelu.h",
+    .not_listed_for = kInference,
     .value = "self * sigmoid(1.702 * self)",
     .parameters = {input("self", kNarrowFloats), output("out", kNarrowFloats).like_first()},
     .lengthy = true,
@@ -265,6 +268,7 @@ struct FastGeluBackward {
 };
 FOOTHILL_POINTWISE(FastGeluBackward, FastGeluBackward, {
     .header = "aclnn_fast_gelu_backward.h",
+    .not_listed_for = kInference,
     .value = "gradOutput times the derivative of self * sigmoid(1.702 * self)",
     .parameters = {input("gradOutput", kNarrowFloats), input("self", kNarrowFloats).like_first(),
                    output("gradInput", kNarrowFloats).like_first()},
@@ -284,6 +288,7 @@ struct Mish {
 };
 FOOTHILL_POINTWISE(Mish, Mish, {
     .header = "aclnn_mish.h",
+    .not_listed_for = kInference,
     .value = "self * tanh(log(1 + exp(self)))",
     .parameters = {input("self", kNarrowFloats), output("out", kNarrowFloats).like_first()},
     .in_place = kSelfRef,

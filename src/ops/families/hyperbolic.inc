@@ -43,6 +43,7 @@ struct Tanh {
 };
 FOOTHILL_POINTWISE(Tanh, Tanh, {
     .header = "aclnn_tanh.h",
+    .not_listed_for = kInference,
     .value = "tanh(self)",
     .parameters = {input("self", kIntegrals | kNarrowFloats), output("out", kNarrowFloats)},
     .in_place = kSelfRef,

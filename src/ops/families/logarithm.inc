@@ -12,6 +12,7 @@ struct Log {
 };
 FOOTHILL_POINTWISE(Log, Log, {
     .header = "aclnn_log.h",
+    .not_listed_for = kInference,
     .value = "log(self)",
     .parameters = {input("self", kNumbers), output("out", kFloats | kComplexes)},
     .in_place = kSelfRef,
@@ -73,6 +74,7 @@ struct XLogY {
 };
 FOOTHILL_POINTWISE(XLogYTensor, XLogY, {
     .header = "aclnn_x_log_y_tensor.h",
+    .not_listed_for = k200I,
     .value = "self * log(other)",
     .parameters = {input("self", kReals).unconfirmed(), input("other", kReals).unconfirmed(),
                    output("out", kFloats).unconfirmed()},
@@ -83,6 +85,7 @@ FOOTHILL_POINTWISE(XLogYTensor, XLogY, {
 
 FOOTHILL_POINTWISE(XLogYScalarSelf, Swapped<XLogY>, {
     .header = "aclnn_x_log_y_scalar_self.h",
+    .not_listed_for = k200I,
     .value = "self * log(other)",
     .parameters = {operand("self", kReals), input("other", kReals),
                    output("out", kFloats).unconfirmed()},
@@ -98,6 +101,7 @@ struct XLogYScalarOther {
 };
 FOOTHILL_POINTWISE(XLogYScalarOther, XLogYScalarOther, {
     .header = "aclnn_x_log_y_scalar_other.h",
+    .not_listed_for = kInference | k200I,
     .value = "self * log(other)",
     // The manual omits f64 for other, but that is what torch_npu passes.
     .parameters = {input("self", kReals - DTypeSet{f64}), operand("other", kReals),
@@ -138,6 +142,7 @@ struct LogAddExp {
 };
 FOOTHILL_POINTWISE(LogAddExp, LogAddExp, {
     .header = "aclnn_logaddexp.h",
+    .not_listed_for = k200I,
     .value = "log(exp(self) + exp(other))",
     .parameters = {input("self", kReals | kWideUnsigned), input("other", kReals | kWideUnsigned),
                    output("out", kNarrowFloats)},
@@ -155,6 +160,7 @@ struct LogAddExp2 {
 };
 FOOTHILL_POINTWISE(LogAddExp2, LogAddExp2, {
     .header = "aclnn_logaddexp2.h",
+    .not_listed_for = k200I,
     .value = "log2(pow(2, self) + pow(2, other))",
     .parameters = {input("self", kReals | kWideUnsigned), input("other", kReals | kWideUnsigned),
                    output("out", kFloats)},

@@ -10,6 +10,7 @@ struct And {
 };
 FOOTHILL_POINTWISE(LogicalAnd, And, {
     .header = "aclnn_logical_and.h",
+    .not_listed_for = k200I,
     .value = "self and other, on truths",
     .parameters = {input("self", kNumbers), input("other", kNumbers).unconfirmed(),
                    output("out", kNumbers).unconfirmed()},
@@ -19,20 +20,22 @@ FOOTHILL_POINTWISE(LogicalAnd, And, {
 
 FOOTHILL_POINTWISE(BitwiseAndTensor, And, {
     .header = "aclnn_bitwise_and_tensor.h",
+    .not_listed_for = k200I,
     .value = "self & other",
     .parameters = {input("self", kIntegrals | DTypeSet{u16}),
                    input("other", kIntegrals | DTypeSet{u16}),
                    output("out", kIntegrals | DTypeSet{u16})},
-    .in_place = kConstSelfRef,
+    .in_place = {.self = "selfRef", .declared_const = true, .not_listed_for = kInference},
 })
 
 FOOTHILL_POINTWISE(BitwiseAndScalar, And, {
     .header = "aclnn_bitwise_and_scalar.h",
+    .not_listed_for = k200I,
     .value = "self & other",
     .parameters = {input("self", kIntegrals | DTypeSet{u16}),
                    operand("other", kIntegrals | DTypeSet{u16}),
                    output("out", kIntegrals | DTypeSet{u16})},
-    .in_place = kConstSelfRef,
+    .in_place = {.self = "selfRef", .declared_const = true, .not_listed_for = kInference},
 })
 
 struct Or {
@@ -43,6 +46,7 @@ struct Or {
 };
 FOOTHILL_POINTWISE(LogicalOr, Or, {
     .header = "aclnn_logical_or.h",
+    .not_listed_for = k200I,
     .value = "self or other, on truths",
     .parameters = {input("self", kNumbers), input("other", kNumbers).unconfirmed(),
                    output("out", kNumbers).unconfirmed()},
@@ -52,6 +56,7 @@ FOOTHILL_POINTWISE(LogicalOr, Or, {
 
 FOOTHILL_POINTWISE(BitwiseOrTensor, Or, {
     .header = "aclnn_bitwise_or_tensor.h",
+    .not_listed_for = k200I,
     .value = "self | other",
     .parameters = {input("self", kBitFields), input("other", kBitFields).unconfirmed(),
                    output("out", kBitFields).unconfirmed()},
@@ -60,6 +65,7 @@ FOOTHILL_POINTWISE(BitwiseOrTensor, Or, {
 
 FOOTHILL_POINTWISE(BitwiseOrScalar, Or, {
     .header = "aclnn_bitwise_or_scalar.h",
+    .not_listed_for = k200I,
     .value = "self | other",
     .parameters = {input("self", kIntegrals | DTypeSet{u16}),
                    operand("other", kIntegrals | DTypeSet{u16}).unconfirmed(),
@@ -75,6 +81,7 @@ struct Xor {
 };
 FOOTHILL_POINTWISE(LogicalXor, Xor, {
     .header = "aclnn_logical_xor.h",
+    .not_listed_for = k200I,
     .value = "self xor other, on truths",
     .parameters = {input("self", kNumbers), input("other", kNumbers), output("out", kNumbers)},
     .typing = Typing::logical,
@@ -82,6 +89,7 @@ FOOTHILL_POINTWISE(LogicalXor, Xor, {
 
 FOOTHILL_POINTWISE(BitwiseXorTensor, Xor, {
     .header = "aclnn_bitwise_xor_tensor.h",
+    .not_listed_for = k200I,
     .value = "self ^ other",
     .parameters = {input("self", kIntegrals), input("other", kIntegrals).unconfirmed(),
                    output("out", kBitFields).unconfirmed()},
@@ -90,6 +98,7 @@ FOOTHILL_POINTWISE(BitwiseXorTensor, Xor, {
 
 FOOTHILL_POINTWISE(BitwiseXorScalar, Xor, {
     .header = "aclnn_bitwise_xor_scalar.h",
+    .not_listed_for = k200I,
     .value = "self ^ other",
     .parameters = {input("self", kIntegrals), operand("other", kIntegrals).unconfirmed(),
                    output("out", kIntegrals).unconfirmed()},

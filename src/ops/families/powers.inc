@@ -29,6 +29,7 @@ struct Exp2 {
 };
 FOOTHILL_POINTWISE(Exp2, Exp2, {
     .header = "aclnn_exp2.h",
+    .not_listed_for = kInference,
     .value = "pow(2, self)",
     .parameters = {input("self", kReals), output("out", kFloats)},
     .in_place = kSelfRef,
@@ -59,6 +60,7 @@ struct Sqrt {
 };
 FOOTHILL_POINTWISE(Sqrt, Sqrt, {
     .header = "aclnn_sqrt.h",
+    .not_listed_for = kInference,
     .value = "sqrt(self)",
     .parameters = {input("self", kNumbers), output("out", kFloats | kComplexes).unconfirmed()},
     .in_place = {"self"},

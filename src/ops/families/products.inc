@@ -18,6 +18,7 @@ FOOTHILL_POINTWISE(Mul, Mul, {
 
 FOOTHILL_POINTWISE(Muls, Mul, {
     .header = "aclnn_mul.h",
+    .not_listed_for = k200I,
     .value = "self * other",
     .parameters = {input("self", kNumbers), scalar("other", Role::factor, kNumbers),
                    output("out", kNumbers).unconfirmed()},
@@ -41,6 +42,7 @@ struct Div {
 };
 FOOTHILL_POINTWISE(Div, Div, {
     .header = "aclnn_div.h",
+    .not_listed_for = kInference,
     .value = "self / other",
     .parameters = {input("self", kNumbers).unconfirmed(), input("other", kNumbers).unconfirmed(),
                    output("out", kFloats | kComplexes).unconfirmed()},
@@ -50,6 +52,7 @@ FOOTHILL_POINTWISE(Div, Div, {
 
 FOOTHILL_POINTWISE(Divs, Div, {
     .header = "aclnn_div.h",
+    .not_listed_for = kInference | k200I,
     .value = "self / other",
     .parameters = {input("self", kNumbers).unconfirmed(),
                    scalar("other", Role::factor, kNumbers).unconfirmed(),
@@ -66,6 +69,7 @@ struct Reciprocal {
 };
 FOOTHILL_POINTWISE(Reciprocal, Reciprocal, {
     .header = "aclnn_reciprocal.h",
+    .not_listed_for = kInference,
     .value = "1 / self",
     .parameters = {input("self", kNumbers), output("out", kFloats | kComplexes).unconfirmed()},
     .in_place = kConstSelfRef,
@@ -81,6 +85,7 @@ struct Addcmul {
 FOOTHILL_DTYPES(kAddcmulTypes, kFloats | DTypeSet{u8, s8, s32, s64})
 FOOTHILL_POINTWISE(Addcmul, Addcmul, {
     .header = "aclnn_addcmul.h",
+    .not_listed_for = kInference | k200I,
     .value = "self + value * tensor1 * tensor2",
     .parameters = {input("self", kAddcmulTypes),
                    input("tensor1", kIntegers | kFloats).unconfirmed(),
@@ -98,10 +103,11 @@ struct Addcdiv {
 };
 FOOTHILL_POINTWISE(Addcdiv, Addcdiv, {
     .header = "aclnn_addcdiv.h",
+    .not_listed_for = kInference | k200I,
     .value = "self + value * (tensor1 / tensor2)",
     .parameters = {input("self", kFloats | DTypeSet{s64}),
                    input("tensor1", kFloats | DTypeSet{s64}),
-                   input("tensor2", kFloats | DTypeSet{s64}).unconfirmed(),
+                   input("tensor2", kFloats | DTypeSet{s64}).divisor().unconfirmed(),
                    coefficient("value", kReals).unconfirmed(),
                    output("out", kFloats | DTypeSet{s64}).unconfirmed().as_const()},
     .in_place = kConstSelfRef,
@@ -118,6 +124,7 @@ struct Lerp {
 };
 FOOTHILL_POINTWISE(Lerp, Lerp, {
     .header = "aclnn_lerp_tensor.h",
+    .not_listed_for = k200I,
     .value = "self + weight * (end - self)",
     .parameters = {input("self", kNarrowFloats), input("end", kNarrowFloats).like_first(),
                    input("weight", kNarrowFloats).like_first(),
@@ -127,6 +134,7 @@ FOOTHILL_POINTWISE(Lerp, Lerp, {
 
 FOOTHILL_POINTWISE(Lerps, Lerp, {
     .header = "aclnn_lerp_scalar.h",
+    .not_listed_for = kInference | k200I,
     .value = "self + weight * (end - self)",
     .parameters = {input("self", kNarrowFloats), input("end", kNarrowFloats).like_first(),
                    coefficient("weight", kReals).unconfirmed(),
@@ -149,6 +157,7 @@ FOOTHILL_POINTWISE(MulAdd, MulAdd, {
 
 FOOTHILL_FORWARDED(Scale, {
     .header = "aclnn_scale.h",
+    .not_listed_for = kTraining | k200I,
     .value = "x * scale + bias, with both laid along the axes of x from axis on",
     .parameters = {input("x", kFloats).unconfirmed(), input("scale", kFloats).unconfirmed(),
                    input("bias", kFloats).unconfirmed().optional(),

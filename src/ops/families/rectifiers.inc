@@ -7,6 +7,7 @@ FOOTHILL_DTYPES(kLambdTypes, {boolean, s64, f32, f64})
 
 FOOTHILL_FORWARDED(Relu, {
     .header = "aclnn_relu.h",
+    .not_listed_for = kInference,
     .value = "max(self, 0)",
     .parameters = {input("self", kReluTypes), output("out", kReluTypes).like_first().as_const()},
     .in_place = kSelfRef,
@@ -22,6 +23,7 @@ struct SquaredRelu {
 };
 FOOTHILL_POINTWISE(SquaredRelu, SquaredRelu, {
     .header = "aclnn_squared_relu.h",
+    .not_listed_for = kTraining | kInference | k200I,
     .value = "max(input, 0)^2",
     .parameters = {input("input", kNarrowFloats),
                    output("out", kNarrowFloats).like_first().as_const()},
@@ -51,6 +53,7 @@ FOOTHILL_POINTWISE(PassAbove, PassAbove, {
 
 FOOTHILL_FORWARDED(Threshold, {
     .header = "aclnn_threshold.h",
+    .not_listed_for = kInference,
     .value = "self <= threshold ? value : self",
     .parameters = {input("self", kThresholdTypes), coefficient("threshold", kReals).unconfirmed(),
                    scalar("value", Role::value, kReals).unconfirmed(),
@@ -84,6 +87,7 @@ struct LeakyRelu {
 };
 FOOTHILL_POINTWISE(LeakyRelu, LeakyRelu, {
     .header = "aclnn_leaky_relu.h",
+    .not_listed_for = kInference,
     .value = "self > 0 ? self : self * negativeSlope",
     .parameters = {input("self", kFloats), coefficient("negativeSlope", kReals).unconfirmed(),
                    output("out", kFloats).unconfirmed()},
@@ -179,6 +183,7 @@ struct Hardsigmoid {
 };
 FOOTHILL_POINTWISE(Hardsigmoid, Hardsigmoid, {
     .header = "aclnn_hardsigmoid.h",
+    .not_listed_for = kInference,
     .value = "min(max(self + 3, 0), 6) / 6",
     .parameters = {input("self", kNarrowFloats | DTypeSet{s32}),
                    output("out", kNarrowFloats | DTypeSet{s32})},
@@ -209,6 +214,7 @@ struct Hardswish {
 };
 FOOTHILL_POINTWISE(Hardswish, Hardswish, {
     .header = "aclnn_hardswish.h",
+    .not_listed_for = kInference,
     .value = "self * min(max(self + 3, 0), 6) / 6",
     .parameters = {input("self", kNarrowFloats), output("out", kNarrowFloats).as_const()},
     .in_place = {.self = "self", .declared_const = true},
@@ -228,6 +234,7 @@ FOOTHILL_POINTWISE(HardswishSlope, HardswishSlope, {
 
 FOOTHILL_FORWARDED(HardswishBackward, {
     .header = "aclnn_hardswish_backward.h",
+    .not_listed_for = kInference,
     .value = "gradOutput * (self < -3 ? 0 : self <= 3 ? self / 3 + 0.5 : 1)",
     .parameters = {input("gradOutput", kNarrowFloats), input("self", kNarrowFloats),
                    output("out", kFloats).unconfirmed()},
@@ -267,6 +274,7 @@ FOOTHILL_FORWARDED(Hardshrink, {
 
 FOOTHILL_FORWARDED(HardshrinkBackward, {
     .header = "aclnn_hardshrink_backward.h",
+    .not_listed_for = kInference,
     .value = "abs(self) <= max(lambd, 0) ? 0 : gradOutput",
     .parameters = {input("gradOutput", kNarrowFloats), input("self", kNarrowFloats).like_first(),
                    scalar("lambd", Role::value, kLambdTypes),
@@ -311,6 +319,7 @@ struct Shrink {
 };
 FOOTHILL_POINTWISE(Shrink, Shrink, {
     .header = "aclnn_shrink.h",
+    .not_listed_for = kTraining,
     .value = "abs(self) > lambd ? self - sign(self) * bias : 0",
     .parameters = {input("self", {f16, f32}), scalar("lambd", Role::value, {f32}),
                    scalar("bias", Role::value, {f32}), output("out", {f16, f32})},

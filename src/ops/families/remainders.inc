@@ -50,18 +50,19 @@ struct FloorDivide {
 };
 
 FOOTHILL_POINTWISE(TruncDivide, TruncDivide, {
-    .parameters = {input("self", kReals), input("other", kReals), output("out", kReals)},
+    .parameters = {input("self", kReals), input("other", kReals).divisor(), output("out", kReals)},
 })
 
 FOOTHILL_POINTWISE(TruncDivides, TruncDivide, {
-    .parameters = {input("self", kReals), scalar("other", Role::factor, kReals),
+    .parameters = {input("self", kReals), scalar("other", Role::factor, kReals).divisor(),
                    output("out", kReals)},
 })
 
 FOOTHILL_POINTWISE(FloorDivide, FloorDivide, {
     .header = "aclnn_floor_divide.h",
+    .not_listed_for = k200I,
     .value = "floor(self / other)",
-    .parameters = {input("self", kReals), input("other", kReals).unconfirmed(),
+    .parameters = {input("self", kReals), input("other", kReals).divisor().unconfirmed(),
                    output("out", kReals).unconfirmed()},
     .in_place = kSelfRef,
     .lengthy = true,
@@ -69,8 +70,9 @@ FOOTHILL_POINTWISE(FloorDivide, FloorDivide, {
 
 FOOTHILL_POINTWISE(FloorDivides, FloorDivide, {
     .header = "aclnn_floor_divide.h",
+    .not_listed_for = kInference | k200I,
     .value = "floor(self / other)",
-    .parameters = {input("self", kReals), scalar("other", Role::factor, kReals).unconfirmed(),
+    .parameters = {input("self", kReals), scalar("other", Role::factor, kReals).divisor().unconfirmed(),
                    output("out", kReals).unconfirmed()},
     .in_place = kSelfRef,
     .lengthy = true,
@@ -78,6 +80,7 @@ FOOTHILL_POINTWISE(FloorDivides, FloorDivide, {
 
 FOOTHILL_FORWARDED(DivMod, {
     .header = "aclnn_div.h",
+    .not_listed_for = kInference | k200I,
     .value = "self / other: exact, truncated or rounded down for mode 0, 1 or 2",
     .parameters = {input("self", kNumbers).unconfirmed(), input("other", kNumbers).unconfirmed(),
                    attribute("mode", CType::c_int), output("out", kNumbers).unconfirmed()},
@@ -91,6 +94,7 @@ FOOTHILL_FORWARDED(DivMod, {
 
 FOOTHILL_FORWARDED(DivMods, {
     .header = "aclnn_div.h",
+    .not_listed_for = kInference | k200I,
     .value = "self / other: exact, truncated or rounded down for mode 0, 1 or 2",
     .parameters = {input("self", kNumbers), scalar("other", Role::factor, kNumbers).unconfirmed(),
                    attribute("mode", CType::c_int), output("out", kNumbers).unconfirmed()},
@@ -110,8 +114,9 @@ struct Fmod {
 };
 FOOTHILL_POINTWISE(FmodTensor, Fmod, {
     .header = "aclnn_fmod_tensor.h",
+    .not_listed_for = k200I,
     .value = "self - trunc(self / other) * other",
-    .parameters = {input("self", kReals).unconfirmed(), input("other", kReals).unconfirmed(),
+    .parameters = {input("self", kReals).unconfirmed(), input("other", kReals).divisor().unconfirmed(),
                    output("out", kIntegers | kFloats).unconfirmed()},
     .in_place = kSelfRef,
     .never_in = {boolean},
@@ -120,9 +125,10 @@ FOOTHILL_POINTWISE(FmodTensor, Fmod, {
 
 FOOTHILL_POINTWISE(FmodScalar, Fmod, {
     .header = "aclnn_fmod_scalar.h",
+    .not_listed_for = kInference | k200I,
     .value = "self - trunc(self / other) * other",
     .parameters = {input("self", kFloats | DTypeSet{u8, s8, s32, s64}),
-                   operand("other", kReals).unconfirmed(),
+                   operand("other", kReals).divisor().unconfirmed(),
                    output("out", kIntegers | kFloats).unconfirmed()},
     .in_place = kSelfRef,
     .lengthy = true,
@@ -137,8 +143,9 @@ struct Remainder {
 };
 FOOTHILL_POINTWISE(RemainderTensorTensor, Remainder, {
     .header = "aclnn_remainder.h",
+    .not_listed_for = k200I,
     .value = "self - floor(self / other) * other",
-    .parameters = {input("self", kReals).unconfirmed(), input("other", kReals).unconfirmed(),
+    .parameters = {input("self", kReals).unconfirmed(), input("other", kReals).divisor().unconfirmed(),
                    output("out", kIntegers | kFloats).unconfirmed()},
     .in_place = kSelfRef,
     .never_in = {boolean},
@@ -147,8 +154,9 @@ FOOTHILL_POINTWISE(RemainderTensorTensor, Remainder, {
 
 FOOTHILL_POINTWISE(RemainderTensorScalar, Remainder, {
     .header = "aclnn_remainder.h",
+    .not_listed_for = kInference | k200I,
     .value = "self - floor(self / other) * other",
-    .parameters = {input("self", kReals).unconfirmed(), operand("other", kReals).unconfirmed(),
+    .parameters = {input("self", kReals).unconfirmed(), operand("other", kReals).divisor().unconfirmed(),
                    output("out", kIntegers | kFloats).unconfirmed()},
     .in_place = kSelfRef,
     .never_in = {boolean},
@@ -157,9 +165,10 @@ FOOTHILL_POINTWISE(RemainderTensorScalar, Remainder, {
 
 FOOTHILL_POINTWISE(RemainderScalarTensor, Swapped<Remainder>, {
     .header = "aclnn_remainder.h",
+    .not_listed_for = kInference | k200I,
     .value = "self - floor(self / other) * other",
     .parameters = {operand("self", kFloats | DTypeSet{s32, s64}),
-                   input("other", kFloats | DTypeSet{s32, s64}),
+                   input("other", kFloats | DTypeSet{s32, s64}).divisor(),
                    output("out", kIntegers | kFloats).unconfirmed()},
     .lengthy = true,
 })
@@ -183,6 +192,7 @@ struct Gcd {
 };
 FOOTHILL_POINTWISE(Gcd, Gcd, {
     .header = "aclnn_gcd.h",
+    .not_listed_for = k200I,
     .value = "gcd(self, other)",
     .parameters = {input("self", kIntegrals), input("other", kIntegrals),
                    output("out", kIntegers | kWideUnsigned)},

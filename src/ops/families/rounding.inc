@@ -9,6 +9,7 @@ struct Floor {
 FOOTHILL_DTYPES(kFloorTypes, kIntegers | kWideUnsigned | kFloats)
 FOOTHILL_POINTWISE(Floor, Floor, {
     .header = "aclnn_floor.h",
+    .not_listed_for = kInference,
     .value = "floor(self)",
     .parameters = {input("self", kFloorTypes), output("out", kFloorTypes).like_first()},
     .in_place = kSelfRef,
@@ -35,6 +36,7 @@ struct Trunc {
 };
 FOOTHILL_POINTWISE(Trunc, Trunc, {
     .header = "aclnn_trunc.h",
+    .not_listed_for = kInference,
     .value = "trunc(self)",
     .parameters = {input("self", kNarrowFloats), output("out", kNarrowFloats).like_first()},
     .in_place = kSelfRef,
@@ -48,6 +50,7 @@ struct Frac {
 };
 FOOTHILL_POINTWISE(Frac, Frac, {
     .header = "aclnn_frac.h",
+    .not_listed_for = kInference,
     .value = "input - trunc(input)",
     .parameters = {input("input", kIntegers | kFloats).unconfirmed(),
                    output("out", kIntegers | kFloats).unconfirmed().like_first()},
@@ -63,6 +66,7 @@ struct Round {
 FOOTHILL_DTYPES(kRoundable, kFloats | DTypeSet{s32, s64})
 FOOTHILL_POINTWISE(Round, Round, {
     .header = "aclnn_round.h",
+    .not_listed_for = kInference,
     .value = "the whole number nearest to self; ties go to even",
     .parameters = {input("self", kRoundable), output("out", kRoundable).like_first()},
     .in_place = kConstSelfRef,
@@ -115,6 +119,7 @@ FOOTHILL_POINTWISE(RoundToTens, RoundToTens, {
 
 FOOTHILL_FORWARDED(RoundDecimals, {
     .header = "aclnn_round.h",
+    .not_listed_for = kInference,
     .value = "self rounded to decimals places; ties go to even",
     .parameters = {input("self", kRoundable), attribute("decimals", CType::c_int64),
                    output("out", kRoundable)},

@@ -88,6 +88,7 @@ struct Logit {
 };
 FOOTHILL_POINTWISE(Logit, Logit, {
     .header = "aclnn_logit.h",
+    .not_listed_for = kTraining | kInference | k200I,
     .value = "log(x / (1 - x)), where x is input, clamped to [eps, 1 - eps] unless eps < 0",
     .parameters = {input("input", kNarrowFloats),
                    attribute("eps", CType::c_double, Role::coefficient),
@@ -108,6 +109,7 @@ struct LogitGrad {
 };
 FOOTHILL_POINTWISE(LogitGrad, LogitGrad, {
     .header = "aclnn_logit_grad.h",
+    .not_listed_for = kTraining | kInference | k200I,
     .value = "dy / (x * (1 - x)); 0 outside [eps, 1 - eps], or NaN outside [0, 1] if eps < 0",
     .parameters = {input("x", kNarrowFloats), input("dy", kNarrowFloats).like_first(),
                    attribute("eps", CType::c_double, Role::coefficient),
@@ -150,6 +152,7 @@ struct SoftplusBackward {
 };
 FOOTHILL_POINTWISE(SoftplusBackward, SoftplusBackward, {
     .header = "aclnn_softplus_backward.h",
+    .not_listed_for = kInference,
     .value = "beta * self > threshold ? gradOutput : gradOutput * sigmoid(beta * self)",
     .parameters = {input("gradOutput", kFloats), input("self", kReals), coefficient("beta", kReals),
                    coefficient("threshold", kReals), output("gradInput", kFloats).unconfirmed()},
@@ -180,6 +183,7 @@ FOOTHILL_POINTWISE(LogSigmoidForward, LogSigmoid, {
 
 FOOTHILL_FORWARDED(LogSigmoid, {
     .header = "aclnn_logsigmoid.h",
+    .not_listed_for = kInference,
     .value = "log(sigmoid(self))",
     .parameters = {input("self", kNarrowFloats), output("out", kNarrowFloats).like_first()},
     .route = [](Call& call) { call.forward("LogSigmoidForward", {"self", "out", "out"}); },
@@ -225,6 +229,7 @@ FOOTHILL_POINTWISE(Elu, Elu, {
 
 FOOTHILL_FORWARDED(Selu, {
     .header = "aclnn_selu.h",
+    .not_listed_for = kInference,
     .value = "1.0507 * (self < 0 ? 1.6733 * (exp(self) - 1) : self), with SELU's full constants",
     .parameters = {input("self", kSeluTypes | kFloats).unconfirmed(),
                    output("out", kSeluTypes | kFloats).unconfirmed().like_first()},
@@ -234,6 +239,7 @@ FOOTHILL_FORWARDED(Selu, {
 
 FOOTHILL_FORWARDED(Celu, {
     .header = "aclnn_celu.h",
+    .not_listed_for = kInference,
     .value = "self < 0 ? alpha * (exp(self / alpha) - 1) : self",
     .parameters = {input("self", kNarrowFloats), coefficient("alpha", kReals).unconfirmed(),
                    output("out", kFloats).unconfirmed()},

@@ -65,6 +65,7 @@ struct Heaviside {
 };
 FOOTHILL_POINTWISE(Heaviside, Heaviside, {
     .header = "aclnn_heaviside.h",
+    .not_listed_for = kTraining | kInference | k200I,
     .value = "input == 0 ? values : input > 0",
     .parameters = {input("input", kNarrowFloats), input("values", kNarrowFloats).like_first(),
                    output("out", kNarrowFloats).like_first()},
@@ -78,6 +79,7 @@ struct Signbit {
 };
 FOOTHILL_POINTWISE(Signbit, Signbit, {
     .header = "aclnn_signbit.h",
+    .not_listed_for = kInference,
     .value = "the sign bit of self",
     .parameters = {input("self", kReals | kWideUnsigned), output("out", kNumbers | kWideUnsigned)},
     .typing = Typing::comparison,
@@ -91,6 +93,7 @@ struct IsFinite {
 };
 FOOTHILL_POINTWISE(IsFinite, IsFinite, {
     .header = "aclnn_isfinite.h",
+    .not_listed_for = kInference,
     .value = "self is neither infinite nor NaN",
     .parameters = {input("self", kReals), output("out", {boolean})},
     .typing = Typing::floating_comparison,
@@ -104,6 +107,7 @@ struct IsInf {
 };
 FOOTHILL_POINTWISE(IsInf, IsInf, {
     .header = "aclnn_is_inf.h",
+    .not_listed_for = kTraining,
     .value = "abs(x) == inf",
     .parameters = {input("x", kNarrowFloats), output("out", {boolean}).as_const()},
     .typing = Typing::comparison,
@@ -111,6 +115,7 @@ FOOTHILL_POINTWISE(IsInf, IsInf, {
 
 FOOTHILL_FORWARDED(IsPosInf, {
     .header = "aclnn_isposinf.h",
+    .not_listed_for = kTraining,
     .value = "self == inf",
     .parameters = {input("self", kReals), output("out", {boolean})},
     .route = [](Call& call) { call.forward("EqScalar", {"self", kInfinity, "out"}); },
@@ -118,6 +123,7 @@ FOOTHILL_FORWARDED(IsPosInf, {
 
 FOOTHILL_FORWARDED(IsNegInf, {
     .header = "aclnn_isneginf.h",
+    .not_listed_for = kTraining,
     .value = "self == -inf",
     .parameters = {input("self", kReals), output("out", {boolean})},
     .route = [](Call& call) { call.forward("EqScalar", {"self", -kInfinity, "out"}); },
@@ -132,6 +138,7 @@ struct NanToNum {
 };
 FOOTHILL_POINTWISE(NanToNum, NanToNum, {
     .header = "aclnn_nan_to_num.h",
+    .not_listed_for = kTraining | kInference | k200I,
     .value = "self, with NaN and the infinities replaced",
     .parameters = {input("self", kIntegrals | kNarrowFloats),
                    attribute("nan", CType::c_float, Role::value),
@@ -143,6 +150,7 @@ FOOTHILL_POINTWISE(NanToNum, NanToNum, {
 
 FOOTHILL_FORWARDED(Real, {
     .header = "aclnn_real.h",
+    .not_listed_for = kInference,
     .value = "the real part of self",
     .parameters = {input("self", {f16, f32, c32, c64, c128}), output("out", {f16, f32, f64})},
     .shapes = Shapes::equal,
@@ -161,6 +169,7 @@ struct FromParts {
 };
 FOOTHILL_POINTWISE(Complex, FromParts, {
     .header = "aclnn_complex.h",
+    .not_listed_for = k200I,
     .value = "real + imag * i",
     .parameters = {input("real", {f16, f32, f64}), input("imag", {f16, f32, f64}).like_first(),
                    output("out", {c32, c64, c128})},

@@ -13,6 +13,7 @@ struct Sinc {
 };
 FOOTHILL_POINTWISE(Sinc, Sinc, {
     .header = "aclnn_sinc.h",
+    .not_listed_for = kInference,
     .value = "sin(pi * self) / (pi * self), or 1 at 0",
     .parameters = {input("self", kReals), output("out", kFloats).unconfirmed()},
     .in_place = kSelfRef,
@@ -28,6 +29,7 @@ struct Erfinv {
 };
 FOOTHILL_POINTWISE(Erfinv, Erfinv, {
     .header = "aclnn_erfinv.h",
+    .not_listed_for = kInference,
     .value = "the inverse of erf at self",
     .parameters = {input("self", kReals).unconfirmed(), output("out", kFloats).unconfirmed()},
     .in_place = kConstSelfRef,

@@ -8,6 +8,7 @@ struct Add {
 };
 FOOTHILL_POINTWISE(Add, Add, {
     .header = "aclnn_add.h",
+    .not_listed_for = kInference | k200I,
     .value = "self + alpha * other",
     .parameters = {input("self", kNumbers),
                    input("other", kNumbers | DTypeSet{c32}).unconfirmed(),
@@ -20,11 +21,12 @@ FOOTHILL_POINTWISE(Add, Add, {
 
 FOOTHILL_POINTWISE(Adds, Add, {
     .header = "aclnn_add.h",
+    .not_listed_for = k200I,
     .value = "self + alpha * other",
     .parameters = {input("self", kNumbers), operand("other", kNumbers),
                    coefficient("alpha", kNumbers).unconfirmed(),
                    output("out", kNumbers).unconfirmed()},
-    .in_place = {"selfRef", true, kComplexes},
+    .in_place = {"selfRef", true, kComplexes, kInference},
     .integer_scales_bool = true,
 })
 
@@ -51,6 +53,7 @@ struct AddRelu {
 };
 FOOTHILL_POINTWISE(AddRelu, AddRelu, {
     .header = "aclnn_add_relu.h",
+    .not_listed_for = kInference | k200I,
     .value = "max(self + alpha * other, 0)",
     .parameters = {input("self", kIntegers | kFloats).unconfirmed(),
                    input("other", kIntegers | kFloats).unconfirmed(),
@@ -67,6 +70,7 @@ struct Sub {
 };
 FOOTHILL_POINTWISE(Sub, Sub, {
     .header = "aclnn_sub.h",
+    .not_listed_for = kInference,
     .value = "self - alpha * other",
     .parameters = {input("self", kNumbers), input("other", kNumbers),
                    coefficient("alpha", kNumbers), output("out", kNumbers)},
@@ -75,6 +79,7 @@ FOOTHILL_POINTWISE(Sub, Sub, {
 
 FOOTHILL_POINTWISE(Subs, Sub, {
     .header = "aclnn_sub.h",
+    .not_listed_for = k200I,
     .value = "self - alpha * other",
     .parameters = {input("self", kNumbers), operand("other", kNumbers).unconfirmed(),
                    coefficient("alpha", kNumbers).unconfirmed(),
@@ -86,6 +91,7 @@ FOOTHILL_DTYPES(kSubtractable, kNumbers - DTypeSet{boolean})
 
 FOOTHILL_FORWARDED(Rsub, {
     .header = "aclnn_rsub.h",
+    .not_listed_for = kInference | k200I,
     .value = "other - alpha * self",
     .parameters = {input("self", kSubtractable), input("other", kSubtractable),
                    coefficient("alpha", kSubtractable), output("out", kSubtractable)},
@@ -100,6 +106,7 @@ struct SubFromScalar {
 };
 FOOTHILL_POINTWISE(Rsubs, SubFromScalar, {
     .header = "aclnn_rsub.h",
+    .not_listed_for = k200I,
     .value = "other - alpha * self",
     .parameters = {input("self", kSubtractable), operand("other", kSubtractable),
                    coefficient("alpha", kSubtractable), output("out", kSubtractable)},
@@ -118,6 +125,7 @@ FOOTHILL_POINTWISE(Plus, Plus, {
 
 FOOTHILL_FORWARDED(Sum, {
     .header = "aclnn_sum.h",
+    .not_listed_for = kInference | k200I,
     .value = "tensors[0] + tensors[1] + ...",
     .parameters = {input_list("tensors", kSummable), output("out", kSummable).like_first()},
     .route = [](Call& call) { call.fold("Plus", "tensors", "out"); },

@@ -104,6 +104,7 @@ struct Atan2 {
 };
 FOOTHILL_POINTWISE(Atan2, Atan2, {
     .header = "aclnn_atan2.h",
+    .not_listed_for = k200I,
     .value = "atan2(self, other)",
     .parameters = {input("self", kReals), input("other", kReals), output("out", kFloats)},
     .typing = Typing::floating,
@@ -113,6 +114,7 @@ FOOTHILL_POINTWISE(Atan2, Atan2, {
 // Defined apart, since the manual declares `other` const only in the form above.
 FOOTHILL_FORWARDED(InplaceAtan2, {
     .header = "aclnn_atan2.h",
+    .not_listed_for = k200I,
     .value = "atan2(selfRef, other)",
     .parameters = {updated("selfRef", kFloats).unconfirmed(),
                    input("other", kReals).unconfirmed().as_mutable()},
@@ -163,6 +165,7 @@ struct Polar {
 };
 FOOTHILL_POINTWISE(Polar, Polar, {
     .header = "aclnn_polar.h",
+    .not_listed_for = kTraining | k200I,
     .value = "input * (cos(angle) + sin(angle) * i)",
     .parameters = {input("input", {f32}), input("angle", {f32}), output("out", {c64})},
     .typing = Typing::complex,

@@ -1,0 +1,107 @@
+#include "core/access.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/operator.h"
+
+namespace foothill {
+namespace {
+
+Region rows_of(const std::byte* address, const CopyTask& copy, size_t pitch) {
+  Region region = Region::of_bytes(address, copy.width);
+  if (copy.rows > 1) {
+    region.rank = 1;
+    region.extents[0] = static_cast<int64_t>(copy.rows);
+    region.strides[0] = static_cast<int64_t>(pitch);
+  }
+  return region;
+}
+
+}  // namespace
+
+Region Region::of_bytes(const void* address, size_t size) {
+  return {reinterpret_cast<uintptr_t>(address), static_cast<int64_t>(size)};
+}
+
+int64_t Region::byte_count() const {
+  int64_t bytes = element_size;
+  for (int axis = 0; axis < rank; ++axis) bytes *= extents[axis];
+  return bytes;
+}
+
+Region Region::coalesced() const {
+  std::array<int, kMaxRank> order{};
+  int count = 0;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (extents[axis] == 1 || strides[axis] == 0) continue;
+    int at = count++;
+    for (; at > 0 && strides[order[at - 1]] > strides[axis]; --at) order[at] = order[at - 1];
+    order[at] = axis;
+  }
+  Region result{address, element_size};
+  for (const int axis : std::span(order).first(count)) {
+    const int last = result.rank - 1;
+    if (last < 0 && strides[axis] <= result.element_size) {
+      result.element_size += (extents[axis] - 1) * strides[axis];
+    } else if (last >= 0 && strides[axis] == result.strides[last] * result.extents[last]) {
+      result.extents[last] *= extents[axis];
+    } else {
+      result.extents[result.rank] = extents[axis];
+      result.strides[result.rank++] = strides[axis];
+    }
+  }
+  return result;
+}
+
+std::string ArgumentName::text() const {
+  return member < 0 ? std::string(parameter) : fmt::format("{}[{}]", parameter, member);
+}
+
+ArgumentName name_of(const Operand& operand, const Operator& op) {
+  if (operand.parameter == Operand::kScratch) return {"a copy of an input"};
+  const Parameter& parameter = op.parameters()[operand.parameter];
+  return {parameter.name, parameter.type == CType::tensor_list ? operand.member : -1};
+}
+
+std::vector<Access> accesses_of(PointwiseTask& step, const Operator& op) {
+  std::vector<Access> accesses;
+  if (step.count == 0) return accesses;
+  const Layout& layout = step.layout;
+  for (int index = 0; index < layout.operand_count; ++index) {
+    Operand& operand = step.operands[index];
+    if (operand.parameter == Operand::kScratch) continue;
+    Region region = Region::of_bytes(operand.first_element(), size_of(operand.dtype));
+    region.rank = layout.rank;
+    std::copy_n(layout.extents.begin(), layout.rank, region.extents.begin());
+    std::copy_n(layout.strides[index].begin(), layout.rank, region.strides.begin());
+    accesses.push_back({region, &operand.data, name_of(operand, op), index == 0});
+  }
+  return accesses;
+}
+
+std::vector<Access> accesses_of(Task& task) {
+  if (auto* copy = std::get_if<CopyTask>(&task.work)) {
+    return {{rows_of(copy->destination, *copy, copy->destination_pitch),
+             &copy->destination,
+             {"dst"},
+             true},
+            {rows_of(copy->source, *copy, copy->source_pitch),
+             const_cast<std::byte**>(&copy->source),
+             {"src"},
+             false}};
+  }
+  if (auto* fill = std::get_if<FillTask>(&task.work)) {
+    return {
+        {Region::of_bytes(fill->destination, fill->size), &fill->destination, {"devPtr"}, true}};
+  }
+  std::vector<Access> accesses;
+  for (PointwiseTask& step : task.steps()) {
+    const std::vector<Access> more = accesses_of(step, *task.op);
+    accesses.insert(accesses.end(), more.begin(), more.end());
+  }
+  return accesses;
+}
+
+}  // namespace foothill

@@ -1,0 +1,64 @@
+#include "diagnostics/api_call.h"
+
+#include <fmt/core.h>
+
+#include "core/lifetime.h"
+
+namespace foothill::diagnostics {
+namespace {
+
+struct OpenCalls {
+  std::vector<ApiCall> stack;
+};
+
+std::string text_of(Location location) {
+  if (location.is_device()) return fmt::format("device {}", location.device);
+  return location.kind == Location::Kind::pinned ? "pinned" : "pageable";
+}
+
+}  // namespace
+
+ApiCall* ApiCall::current() {
+  auto& stack = per_thread<OpenCalls>().stack;
+  return stack.empty() ? nullptr : &stack.back();
+}
+
+void ApiCall::begin(const char* function) {
+  per_thread<OpenCalls>().stack.push_back({function, Clock::now()});
+}
+
+ApiCall ApiCall::end() {
+  auto& stack = per_thread<OpenCalls>().stack;
+  ApiCall call = std::move(stack.back());
+  stack.pop_back();
+  return call;
+}
+
+Origin ApiCall::here() {
+  ApiCall* const call = current();
+  // The call that switches diagnostics on has begun unseen.
+  if (call == nullptr) return {"the first call", CallSite::of_caller()};
+  if (call->site == nullptr) call->site = CallSite::of_caller();
+  return {call->function, call->site};
+}
+
+Notes notes_on(const Task& task) {
+  if (const auto* copy = std::get_if<CopyTask>(&task.work)) {
+    return {{"bytes", std::to_string(copy->width * copy->rows)},
+            {"from", text_of(copy->from)},
+            {"to", text_of(copy->to)}};
+  }
+  if (const auto* fill = std::get_if<FillTask>(&task.work)) {
+    return {{"bytes", std::to_string(fill->size)}, {"to", text_of(fill->to)}};
+  }
+  Notes notes;
+  if (task.provenance == nullptr || task.provenance->plan == nullptr) return notes;
+  // A list can have thousands of members, and each of its steps gets these notes.
+  constexpr int kMostMembers = 8;
+  for (const Plan::Tensor& tensor : task.provenance->plan->tensors) {
+    if (tensor.name.member < kMostMembers) notes.emplace_back(tensor.name.text(), tensor.text());
+  }
+  return notes;
+}
+
+}  // namespace foothill::diagnostics

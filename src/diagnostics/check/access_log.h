@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "diagnostics/check/byte_set.h"
+#include "diagnostics/check/ordering.h"
+#include "diagnostics/check/party.h"
+
+namespace foothill::diagnostics {
+
+// The reads and writes of some memory by tasks that may not be done.
+class AccessLog {
+ public:
+  // Whether the task at a turn can be left out. If so, the earlier ones of its stream can be too.
+  using IsSettled = std::function<bool(Turn)>;
+
+  struct Conflict {
+    Party party;
+    Span bytes;
+  };
+
+  // The region must be coalesced. What `is_done` may be dropped.
+  void add(const Region& region, const Party& party, Ticket ticket, const IsSettled& is_done);
+
+  // An access that shares a byte with this one, where one of them writes. `is_exempt` leaves out
+  // single tasks.
+  [[nodiscard]] std::optional<Conflict> find_conflict(const Region& region, bool writes,
+                                                      const IsSettled& is_ordered,
+                                                      const IsSettled& is_exempt = {}) const;
+
+ private:
+  struct Entry {
+    Party party;
+    Ticket ticket;
+  };
+
+  // Only the last access to a region counts: whatever follows that follows the others.
+  struct Entries {
+    std::map<Region, Entry> by_region;  // And so by address.
+    Ticket last_ticket = 0;
+    int64_t longest = 0;
+    size_t size_after_sweep = 0;
+  };
+
+  // By stream, and then by whether they write.
+  std::map<std::pair<int32_t, bool>, Entries> entries_;
+};
+
+}  // namespace foothill::diagnostics

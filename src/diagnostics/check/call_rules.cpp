@@ -1,0 +1,76 @@
+#include "diagnostics/check/call_rules.h"
+
+#include "core/text.h"
+#include "runtime/platform.h"
+
+namespace foothill::diagnostics {
+
+void check_listed_for_chip(const Task& task, Findings& findings) {
+  const Chip& chip = *runtime::platform().settings.chip;
+  if (task.op->is_listed_for(chip)) return;
+  findings.add({FindingKind::unsupported, Party::of(task, Party::kHost),
+                fmt::format("the manuals do not list {} for {} products, such as {}.",
+                            task.op->signature().name, chip.family.name, chip.name),
+                "Build the result from operators that the chip has (see `foothill ops`), or choose "
+                "another chip with FOOTHILL_SOC."});
+}
+
+void check_overlap(Task& task, const Allocations& allocations, Findings& findings) {
+  if (!findings.wants(FindingKind::overlap)) return;
+  const Party call = Party::of(task, Party::kHost);
+  for (PointwiseTask& step : task.steps()) {
+    const std::vector<Access> accesses = accesses_of(step, *task.op);
+    const Access& out = accesses.front();
+    const AllocationPtr allocation = allocations.around(out.region.address);
+    // A view that is out of bounds has a finding of its own, and may be of any size.
+    if (allocation != nullptr && !allocation->span.contains(hull_of(out.region))) return;
+    const auto report = [&](const Access& access, Span bytes, std::string message,
+                            const char* advice) {
+      findings.add(Finding(FindingKind::overlap, call.with(access), std::move(message), advice)
+                       .in(bytes, allocation.get()));
+    };
+    if (const auto bytes = repeated_bytes(out.region)) {
+      return report(
+          out, *bytes,
+          fmt::format("{}, of which several elements lie at one address.", call.with(out).text()),
+          "Give the output strides under which its elements are distinct.");
+    }
+    for (const Access& input : std::span(accesses).subspan(1)) {
+      if (input.region == out.region) continue;
+      if (const auto bytes = shared_bytes(out.region, input.region)) {
+        report(
+            input, *bytes,
+            fmt::format("{}, which partly overlaps its input {}.", call.with(out).text(),
+                        input.name.text()),
+            "An NPU may overwrite an element before reading it. Use the very same view for both, "
+            "or copy the input first.");
+      }
+    }
+  }
+}
+
+void check_documented_alignment(Task& task, const Allocations& allocations, Findings& findings) {
+  if (!findings.wants(FindingKind::alignment)) return;
+  const bool is_copy = std::holds_alternative<CopyTask>(task.work);
+  if (!is_copy && task.op == nullptr) return;
+  const uintptr_t multiple = is_copy ? 64 : 32;
+  for (const Access& access : accesses_of(task)) {
+    const auto address = reinterpret_cast<uintptr_t>(*access.base);
+    const AllocationPtr allocation = allocations.around(address);
+    // Where the client's own memory lies can differ from run to run.
+    if (allocation == nullptr || address % multiple == 0) continue;
+    const Party party = Party::of(task, Party::kHost).with(access);
+    findings.add(
+        Finding(FindingKind::alignment, party,
+                fmt::format("{}, whose {} is {} past a multiple of {}.", party.text(),
+                            is_copy ? "address" : "tensorData",
+                            counted(static_cast<int64_t>(address % multiple), "byte"), multiple),
+                is_copy ? "The manual asks for 64-byte alignment of asynchronous copies. Pad the "
+                          "buffers, or use aclrtMemcpy."
+                        : "The manual of CANN 9 asks for 32-byte alignment. Pass the start of the "
+                          "allocation, and the rest as the offset.")
+            .in(hull_of(access.region), allocation.get()));
+  }
+}
+
+}  // namespace foothill::diagnostics

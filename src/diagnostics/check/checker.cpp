@@ -1,0 +1,191 @@
+// The checker's life, and the calls that are about memory and objects.
+#include "diagnostics/check/checker.h"
+
+#include <algorithm>
+
+#include <pthread.h>
+
+#include "diagnostics/api_call.h"
+#include "diagnostics/check/host_trap.h"
+
+namespace foothill::diagnostics {
+namespace {
+
+Checker* only_checker = nullptr;
+
+Span span_at(const void* address, size_t size) { return hull_of(Region::of_bytes(address, size)); }
+
+}  // namespace
+
+Checker::Checker(const DiagnosticSettings& settings) : findings_(settings) {
+  only_checker = this;
+  const auto lock = [] {
+    only_checker->mutex_.lock();
+    only_checker->memory_.lock_arenas();
+  };
+  static constexpr auto kUnlock = [] {
+    only_checker->memory_.unlock_arenas();
+    only_checker->mutex_.unlock();
+  };
+  pthread_atfork(lock, kUnlock, [] {
+    only_checker->findings_.forget();
+    only_checker->is_forked_ = true;
+    only_checker->shares_memory_with_parent_ = true;
+    kUnlock();
+  });
+}
+
+// Most children never use the library, and should not pay for a copy of all device memory.
+void Checker::call_began() {
+  if (!shares_memory_with_parent_) return;
+  const Lock lock(mutex_);
+  if (shares_memory_with_parent_ && memory_.device_arena() != nullptr) {
+    memory_.device_arena()->take_private_copy();
+  }
+  shares_memory_with_parent_ = false;
+}
+
+bool Checker::finish() {
+  const Lock lock(mutex_);
+  // What a child has inherited is for its parent to free.
+  if (!is_forked_) {
+    report_leaked_memory(memory_.allocations.live(), "before the exit", findings_);
+    objects_.report_leaks();
+  }
+  return findings_.finish();
+}
+
+bool Checker::on_host_access(uintptr_t address) {
+  Checker& checker = *only_checker;
+  if (!checker.memory_.device_arena()->span().contains({address, address + 1})) return false;
+  checker.call_began();
+  const CallSite* const site = CallSite::of_caller();
+  const Lock lock(checker.mutex_);
+  return checker.memory_.host_touches(address, site);
+}
+
+void Checker::object_created(const void* handle, std::string_view type) {
+  if (!findings_.wants(FindingKind::leak)) return;
+  const Origin here = ApiCall::here();
+  const Lock lock(mutex_);
+  objects_.created(handle, type, here);
+}
+
+void Checker::object_destroyed(const void* handle) {
+  if (!findings_.wants(FindingKind::leak)) return;
+  const Lock lock(mutex_);
+  objects_.destroyed(handle);
+}
+
+void Checker::executor_spent(const void* executor, const Operator& op) {
+  const Origin here = ApiCall::here();
+  const Lock lock(mutex_);
+  objects_.executor_spent(executor, op, here);
+}
+
+void Checker::spent_executor_used(const void* executor) {
+  const Origin here = ApiCall::here();
+  const Lock lock(mutex_);
+  objects_.spent_executor_used(executor, here);
+}
+
+Block Checker::supply(size_t size, Location location) {
+  const Lock lock(mutex_);
+  const bool had_arena = memory_.device_arena() != nullptr;
+  Block block = memory_.supply(size, location);
+  // As late as can be, so that the handlers which programs install at their start come second.
+  if (!had_arena && location.is_device() && memory_.device_arena()->offset_for_tasks() != 0) {
+    trap_host_access(on_host_access);
+  }
+  return block;
+}
+
+void Checker::allocated(const void* address, size_t size, Location location) {
+  const auto allocation =
+      std::make_shared<Allocation>(span_at(address, size), location, ApiCall::here());
+  if (location.is_device() && findings_.wants(FindingKind::uninitialised)) {
+    allocation->written.emplace(allocation->span);
+  }
+  const Lock lock(mutex_);
+  memory_.allocations.add(allocation);
+}
+
+void Checker::registered(const void* address, size_t size, bool mapped) {
+  const Origin here = ApiCall::here();
+  const Lock lock(mutex_);
+  const Span span = span_at(address, size);
+  // Memory from aclrtMallocHost keeps its record.
+  AllocationPtr allocation = memory_.allocations.around(span.begin);
+  if (allocation == nullptr) {
+    allocation = std::make_shared<Allocation>(span, Location{Location::Kind::pinned}, here);
+    allocation->is_registered = true;
+    memory_.allocations.add(allocation);
+  }
+  allocation->is_mapped = allocation->is_mapped || mapped;
+}
+
+void Checker::release(const AllocationPtr& allocation) {
+  const Origin here = ApiCall::here();
+  const auto report = [&](const Party& user, Span bytes, std::string_view when,
+                          const char* advice) {
+    Party party{user.name, here};
+    party.argument = user.argument;
+    findings_.add(
+        Finding(FindingKind::use_after_free, party,
+                fmt::format("{} releases memory in which {} {}.", here.function, user.text(), when),
+                advice)
+            .see("user", user)
+            .in(bytes, allocation.get()));
+  };
+  const Region whole{allocation->span.begin, allocation->span.size()};
+  const auto& graph_uses = allocation->graph_uses;
+  if (const auto pending = allocation->accesses.find_conflict(
+          whole, true, [&](Turn turn) { return ordering_.precedes_host(turn); })) {
+    report(pending->party, pending->bytes, "and nothing has waited for that",
+           "Freeing does not wait for queued work. Synchronise the stream first.");
+  } else if (const auto use = std::ranges::find_if(
+                 graph_uses, [](const auto& any) { return !any.task.expired(); });
+             use != graph_uses.end()) {
+    report(use->party, use->bytes, "whenever its graph runs",
+           "Keep the memory until aclmdlRIDestroy has destroyed the graph.");
+  }
+  if (!allocation->location.is_device()) transfers_.before_access(allocation->span, true);
+  memory_.allocations.mark_freed(allocation, here);
+}
+
+void Checker::freed(const void* address) {
+  const Lock lock(mutex_);
+  if (const AllocationPtr allocation = memory_.allocations.at(address)) release(allocation);
+}
+
+void Checker::unregistered(const void* address) {
+  const Lock lock(mutex_);
+  const AllocationPtr allocation = memory_.allocations.at(address);
+  if (allocation != nullptr && allocation->is_registered) release(allocation);
+}
+
+void Checker::free_refused(const void* address) {
+  const Origin here = ApiCall::here();
+  const Lock lock(mutex_);
+  const AllocationPtr allocation = memory_.allocations.at(address);
+  // Destructors that run after aclFinalize get their status, and harm nothing.
+  if (allocation == nullptr || !allocation->freed ||
+      allocation->freed->function.starts_with("aclFinalize"))
+    return;
+  findings_.add(Finding(FindingKind::use_after_free, {here.function, here},
+                        fmt::format("{} frees memory that has been freed before.", here.function),
+                        "Free each allocation once. On an NPU the address may be another's by now.")
+                    .in(allocation->span, allocation.get()));
+}
+
+void Checker::freeing_all_device_memory() {
+  const Origin here = ApiCall::here();
+  const Lock lock(mutex_);
+  std::vector<AllocationPtr> left = memory_.allocations.live();
+  std::erase_if(left,
+                [](const AllocationPtr& allocation) { return !allocation->location.is_device(); });
+  report_leaked_memory(left, fmt::format("before {}", here.function), findings_);
+  for (const AllocationPtr& allocation : left) memory_.allocations.mark_freed(allocation, here);
+}
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,82 @@
+// Judges each call when it is made, from what earlier calls have left behind, so that findings do
+// not depend on when tasks run. Only what needs the data waits for the task: see Escort.
+#pragma once
+
+#include <mutex>
+
+#include "diagnostics/check/client_memory.h"
+#include "diagnostics/check/objects.h"
+#include "diagnostics/check/pinned_transfers.h"
+#include "runtime/stream.h"
+
+namespace foothill::diagnostics {
+
+// There is one at most, and it is never destroyed. runtime/hooks.h explains most of its calls.
+class Checker {
+ public:
+  explicit Checker(const DiagnosticSettings& settings);
+
+  void call_began();
+  // At the exit. Whether there was a finding.
+  bool finish();
+
+  void object_created(const void* handle, std::string_view type);
+  void object_destroyed(const void* handle);
+  void executor_spent(const void* executor, const Operator& op);
+  void spent_executor_used(const void* executor);
+
+  [[nodiscard]] uint64_t workspace_for(Task& task) const;
+  // Returns the workspace that is to be overwritten, or null.
+  std::byte* launching(Task& task, void* workspace, uint64_t workspace_size);
+
+  Block supply(size_t size, Location location);
+  void allocated(const void* address, size_t size, Location location);
+  void registered(const void* address, size_t size, bool mapped);
+  void freed(const void* address);
+  void unregistered(const void* address);
+  void free_refused(const void* address);
+  void freeing_all_device_memory();
+
+  Ticket enqueue(const runtime::Stream& stream, TaskPtr task,
+                 const std::function<Ticket(TaskPtr)>& submit);
+  void captured(const runtime::Stream& stream, Task& task, const void* graph,
+                const runtime::Progress* progress);
+  void capture_ended(const void* graph);
+  void transferring(Task& task);
+  void host_reached(const Queue& queue, Ticket ticket);
+
+ private:
+  class Escort;
+  using Lock = std::scoped_lock<std::mutex>;
+
+  // ---- checker.cpp
+  static bool on_host_access(uintptr_t address);
+  void release(const AllocationPtr& allocation);
+
+  // ---- checker_tasks.cpp
+  // The task's accesses, and last that of its workspace.
+  std::vector<Use> uses_of(Task& task, const Party& party, std::optional<int> device);
+  void follow_written_bytes(const Task& task, const std::vector<Use>& uses);
+  void report_race(const Use& use, const AccessLog::Conflict& conflict, std::string_view advice);
+  // Whether a callback or a task that is not done yet may rightly fill an upload's source.
+  [[nodiscard]] bool may_still_be_filled(const Use& source) const;
+
+  std::mutex mutex_;
+  Findings findings_;
+  ClientMemory memory_{findings_};
+  Objects objects_{findings_};
+  Ordering ordering_;
+  PinnedTransfers transfers_{findings_, ordering_};
+
+  // A queue's address may be reused, but not while anything can wait for it.
+  std::map<const Queue*, int32_t> stream_of_queue_;
+  std::map<const void*, AccessLog> captures_;
+  std::map<int32_t, Ticket> last_callbacks_;
+  std::map<int32_t, Ticket> running_callbacks_;
+  std::map<const CallSite*, int> callbacks_from_site_;
+
+  bool is_forked_ = false;
+  std::atomic<bool> shares_memory_with_parent_ = false;
+};
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,244 @@
+// The checker's calls that are about tasks.
+#include <algorithm>
+
+#include "core/callback_scope.h"
+#include "diagnostics/api_call.h"
+#include "diagnostics/check/call_rules.h"
+#include "diagnostics/check/escort.h"
+#include "diagnostics/check/workspace.h"
+#include "runtime/device.h"
+
+namespace foothill::diagnostics {
+namespace {
+
+// Has no place in the task, unlike the other accesses.
+bool is_workspace(const Use& use) { return use.access.base == nullptr; }
+
+WrittenBytes* written_bytes_of(const Use& use) {
+  return use.allocation != nullptr && use.allocation->written ? &*use.allocation->written : nullptr;
+}
+
+// What a faulty write was meant to fill counts as filled, so that one fault makes one finding.
+void mark_written(const Use& use) {
+  WrittenBytes* const written = written_bytes_of(use);
+  if (written == nullptr) return;
+  use.is_sound ? written->mark(use.bytes) : written->assign(hull_of(use.bytes), true);
+}
+
+Finding uninitialised_read(const Use& use, Span bytes) {
+  const std::optional<Allocation::WorkspaceUse>& workspace = use.allocation->last_workspace;
+  const bool was_workspace = workspace && workspace->bytes.meets(bytes);
+  Finding finding(
+      FindingKind::uninitialised, use.party,
+      was_workspace
+          ? fmt::format("{}, which {} has overwritten as its workspace.", use.party.text(),
+                        workspace->party.name)
+          : fmt::format("{}, where there are bytes that nothing has written.", use.party.text()),
+      was_workspace ? "Keep live data out of workspaces."
+                    : "aclrtMalloc does not clear memory. Copy the data there, or fill it, first.");
+  if (was_workspace) finding.see("workspace", workspace->party);
+  return finding.in(bytes, use.allocation.get());
+}
+
+}  // namespace
+
+uint64_t Checker::workspace_for(Task& task) const {
+  return findings_.wants(FindingKind::workspace) ? workspace_size_for(task) : 0;
+}
+
+std::byte* Checker::launching(Task& task, void* workspace, uint64_t workspace_size) {
+  const int device = runtime::current_context()->device;
+  const Lock lock(mutex_);
+  check_listed_for_chip(task, findings_);
+  check_documented_alignment(task, memory_.allocations, findings_);
+  check_overlap(task, memory_.allocations, findings_);
+  try {
+    return check_workspace(task, {static_cast<std::byte*>(workspace), workspace_size}, device,
+                           memory_, findings_);
+  } catch (const Error&) {
+    for (const Use& use : uses_of(task, Party::of(task, Party::kHost), device)) {
+      if (use.access.writes) mark_written(use);
+    }
+    throw;
+  }
+}
+
+std::vector<Use> Checker::uses_of(Task& task, const Party& party, std::optional<int> device) {
+  if (task.op == nullptr) device.reset();
+  std::vector<Use> uses;
+  for (const Access& access : accesses_of(task))
+    uses.push_back(memory_.place(access, party, device));
+  if (std::byte* workspace = task.provenance->workspace) {
+    const Region region = Region::of_bytes(workspace, task.provenance->plan->workspace_size);
+    uses.push_back(memory_.place({region, &workspace, {"workspace"}, true}, party, device));
+    uses.back().access.base = nullptr;
+  }
+  return uses;
+}
+
+void Checker::follow_written_bytes(const Task& task, const std::vector<Use>& uses) {
+  // Copying what was never written is harmless, until an operator reads the copy.
+  if (std::holds_alternative<CopyTask>(task.work)) {
+    WrittenBytes* const to = written_bytes_of(uses[0]);
+    WrittenBytes* const from = written_bytes_of(uses[1]);
+    if (to == nullptr || from == nullptr || !uses[0].is_sound || !uses[1].is_sound) {
+      return mark_written(uses[0]);
+    }
+    return to->copy(uses[0].access.region, *from, uses[1].access.region);
+  }
+  for (const Use& use : uses) {
+    WrittenBytes* const written = written_bytes_of(use);
+    if (written == nullptr || use.access.writes || !use.is_sound) continue;
+    if (const auto bytes = written->first_unwritten(use.bytes))
+      findings_.add(uninitialised_read(use, *bytes));
+  }
+  for (const Use& use : uses) {
+    if (use.allocation == nullptr) continue;
+    if (is_workspace(use)) {
+      use.allocation->last_workspace = {use.party, hull_of(use.bytes)};
+      if (WrittenBytes* const written = written_bytes_of(use))
+        written->assign(hull_of(use.bytes), false);
+    } else {
+      use.allocation->has_held_operand = true;
+      if (use.access.writes) mark_written(use);
+    }
+  }
+}
+
+void Checker::report_race(const Use& use, const AccessLog::Conflict& conflict,
+                          std::string_view advice) {
+  findings_.add(Finding(FindingKind::race, use.party,
+                        fmt::format("{} while {}, and nothing orders the two.", use.party.text(),
+                                    conflict.party.text()),
+                        std::string(advice))
+                    .see("conflict", conflict.party)
+                    .in(conflict.bytes, use.allocation.get()));
+}
+
+bool Checker::may_still_be_filled(const Use& source) const {
+  const auto is_done = [&](Turn turn) { return ordering_.precedes_host(turn); };
+  if (source.allocation->accesses.find_conflict(source.bytes, false, is_done)) return true;
+  return std::ranges::any_of(last_callbacks_, [&](const auto& last) {
+    const auto [stream, ticket] = last;
+    if (is_done({stream, ticket}) && !running_callbacks_.contains(stream)) return false;
+    // The upload may wait for an earlier callback than the last.
+    return ordering_.is_awaited_by({stream, ordering_.first_unseen(stream)},
+                                   {source.party.stream, Ordering::kNext});
+  });
+}
+
+Ticket Checker::enqueue(const runtime::Stream& stream, TaskPtr task,
+                        const std::function<Ticket(TaskPtr)>& submit) {
+  Party party = Party::of(*task, stream.id());
+  if (task->provenance->is_captured) party.graph_launch = ApiCall::here();
+  const bool is_callback = std::holds_alternative<CallbackTask>(task->work);
+  std::optional<Turn> awaited;
+
+  std::unique_lock lock(mutex_);
+  stream_of_queue_[stream.queue.get()] = stream.id();
+  if (const auto* wait = std::get_if<WaitTask>(&task->work)) {
+    const auto known = stream_of_queue_.find(wait->marker.queue.get());
+    if (known != stream_of_queue_.end()) awaited = {known->second, wait->marker.ticket};
+  }
+  memory_.hide_from_host();
+  // A graph's tasks had this check at their capture.
+  if (task->op == nullptr && !task->provenance->is_captured) {
+    check_documented_alignment(*task, memory_.allocations, findings_);
+  }
+  std::vector<Use> uses = uses_of(*task, party, stream.context().device);
+  for (const Use& use : uses) {
+    if (!use.is_sound || !findings_.wants(FindingKind::race)) continue;
+    const auto is_ordered = [&](Turn turn) {
+      return ordering_.precedes(turn, {stream.id(), Ordering::kNext});
+    };
+    if (const auto conflict =
+            use.allocation->accesses.find_conflict(use.bytes, use.access.writes, is_ordered)) {
+      report_race(
+          use, *conflict,
+          "Record an event after the first and call aclrtStreamWaitEvent before the second, or "
+          "synchronise in between.");
+    }
+  }
+  follow_written_bytes(*task, uses);
+  const auto escort = std::make_shared<Escort>(*this, *task, std::move(uses), party);
+  if (is_callback || !escort->uses().empty()) task->watcher = escort;
+
+  // Submitting may wait for room, and run tasks meanwhile.
+  lock.unlock();
+  const Ticket ticket = submit(std::move(task));
+  lock.lock();
+
+  escort->queued(ticket);
+  if (awaited) ordering_.add_wait({stream.id(), ticket}, *awaited);
+  if (is_callback) last_callbacks_[stream.id()] = ticket;
+  const auto is_done = [&](Turn turn) { return ordering_.precedes_host(turn); };
+  for (const Use& use : escort->uses()) {
+    if (use.is_sound) use.allocation->accesses.add(use.bytes, use.party, ticket, is_done);
+  }
+  // Another thread's wait may have ended in the meantime.
+  if (is_done({stream.id(), ticket})) transfers_.settle();
+  return ticket;
+}
+
+// The streams of a capture run side by side on hardware, though not here.
+void Checker::captured(const runtime::Stream& stream, Task& task, const void* graph,
+                       const runtime::Progress* progress) {
+  const Lock lock(mutex_);
+  if (task.op == nullptr) check_documented_alignment(task, memory_.allocations, findings_);
+  const std::vector<Use> uses =
+      uses_of(task, Party::of(task, stream.id()), stream.context().device);
+  for (const Use& use : uses) {
+    if (!use.is_sound) continue;
+    use.allocation->add_graph_use({task.provenance, use.party, hull_of(use.bytes)});
+    if (progress == nullptr) continue;
+    AccessLog& log = captures_[graph];
+    const auto is_ordered = [&](Turn turn) { return covers(*progress, turn); };
+    if (const auto conflict = log.find_conflict(use.bytes, use.access.writes, is_ordered)) {
+      report_race(use, *conflict,
+                  "The streams of a capture become parallel branches. Order them with "
+                  "aclrtRecordEvent and aclrtStreamWaitEvent.");
+    }
+    log.add(use.bytes, use.party, progress->at(stream.id()), [](Turn) { return false; });
+  }
+}
+
+void Checker::capture_ended(const void* graph) {
+  const Lock lock(mutex_);
+  captures_.erase(graph);
+}
+
+void Checker::transferring(Task& task) {
+  const Lock lock(mutex_);
+  const std::vector<Use> uses = uses_of(task, Party::of(task, Party::kHost), {});
+  const auto is_done = [&](Turn turn) { return ordering_.precedes_host(turn); };
+  const auto waits_for_this_callback = [&](Turn turn) {
+    return CallbackScope::active() &&
+           std::ranges::any_of(running_callbacks_, [&](const auto& running) {
+             return ordering_.is_awaited_by({running.first, running.second}, turn);
+           });
+  };
+  for (const Use& use : uses) {
+    if (!use.is_sound) continue;
+    if (const auto conflict = use.allocation->accesses.find_conflict(
+            use.bytes, use.access.writes, is_done, waits_for_this_callback)) {
+      report_race(use, *conflict,
+                  "A blocking copy or fill waits for no stream. Synchronise the stream first.");
+    }
+    if (use.access.writes && !use.allocation->location.is_device()) {
+      transfers_.before_access(hull_of(use.bytes), true);
+    }
+  }
+  follow_written_bytes(task, uses);
+  refuse_unsafe(uses, ACL_ERROR_RT_PARAM_INVALID);
+  for (const Use& use : uses) memory_.relocate(*use.access.base);
+}
+
+void Checker::host_reached(const Queue& queue, Ticket ticket) {
+  const Lock lock(mutex_);
+  const auto known = stream_of_queue_.find(&queue);
+  if (known == stream_of_queue_.end()) return;
+  ordering_.host_reached({known->second, ticket});
+  transfers_.settle();
+}
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,185 @@
+#include "diagnostics/check/client_memory.h"
+
+#include <algorithm>
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/host.h"
+#include "core/text.h"
+#include "runtime/device.h"
+#include "runtime/platform.h"
+
+namespace foothill::diagnostics {
+namespace {
+
+// Room for the margins, and for a long walk before an address comes again.
+size_t arena_size_for(int64_t memory) {
+  return std::clamp<int64_t>(4 * memory, int64_t{32} << 30, int64_t{4} << 40);
+}
+
+bool is_mapped(Span bytes) {
+  bytes.begin -= bytes.begin % getpagesize();
+  return bytes.begin < bytes.end &&
+         msync(std::bit_cast<void*>(bytes.begin), bytes.size(), MS_ASYNC) == 0;
+}
+
+}  // namespace
+
+// Unseen writes by the host would look like no writes, so the trap serves both kinds.
+bool ClientMemory::traps_host() const {
+  return findings_.wants(FindingKind::host_access) || findings_.wants(FindingKind::uninitialised);
+}
+
+Block ClientMemory::supply(size_t size, Location location) {
+  if (!location.is_device()) {
+    if (pinned_arena_ == nullptr)
+      pinned_arena_ = new Arena(arena_size_for(host::memory_bytes()), false);
+    return pinned_arena_->allocate(size);
+  }
+  if (device_arena_ == nullptr) {
+    int64_t memory = 0;
+    for (const Backend::Device& device : runtime::platform().backend->devices())
+      memory += device.memory;
+    device_arena_ = new Arena(arena_size_for(memory), traps_host());
+  }
+  return device_arena()->allocate(size);
+}
+
+bool ClientMemory::is_in_arena(uintptr_t address) const {
+  return std::ranges::any_of(std::array{device_arena(), pinned_arena_}, [&](const Arena* arena) {
+    return arena != nullptr && arena->span().contains({address, address + 1});
+  });
+}
+
+bool ClientMemory::can_reach(const Allocation* allocation, int device) {
+  if (allocation == nullptr) return false;
+  const Location location = allocation->location;
+  if (!location.is_device()) return allocation->is_mapped;
+  return location.device == device || runtime::are_peers(device, location.device);
+}
+
+void ClientMemory::check_bounds(Use& use) {
+  const Span hull = hull_of(use.bytes);
+  const Span allowed = use.allocation->span;
+  use.is_safe = Span{allowed.begin - Arena::kMargin, allowed.end + Arena::kMargin}.contains(hull);
+  if (use.allocation->freed) {
+    findings_.add(
+        Finding(FindingKind::use_after_free, use.party,
+                fmt::format("{}, which lies in memory that has been freed.", use.party.text()),
+                "Free the memory after its last use, and make sure that no descriptor, "
+                "executor or graph keeps the old address.")
+            .in(hull, use.allocation.get()));
+    return;
+  }
+  use.is_sound = allowed.contains(hull);
+  if (use.is_sound) return;
+  const bool is_early = hull.begin < allowed.begin;
+  const auto excess =
+      static_cast<int64_t>(is_early ? allowed.begin - hull.begin : hull.end - allowed.end);
+  findings_.add(
+      Finding(FindingKind::out_of_bounds, use.party,
+              fmt::format("{}, which {} {} {} its allocation.", use.party.text(),
+                          is_early ? "starts" : "ends", counted(excess, "byte"),
+                          is_early ? "before" : "past"),
+              use.party.name.starts_with("aclnn")
+                  ? "Allocate more, or correct the view. Its offset and strides count elements of "
+                    "its dtype, not bytes."
+                  : "Allocate more, or correct the address and the sizes, which count bytes.")
+          .in(hull, use.allocation.get()));
+}
+
+Use ClientMemory::place(const Access& access, const Party& call, std::optional<int> device) {
+  Use use{access, access.region.coalesced(), call.with(access)};
+  const Span hull = hull_of(use.bytes);
+  // An offset can lead into another allocation, so the client's own pointer decides.
+  const auto base = reinterpret_cast<uintptr_t>(*access.base);
+  use.allocation = allocations.around(base);
+  if (use.allocation == nullptr) use.allocation = allocations.around(hull.begin);
+  if (use.allocation != nullptr && use.allocation->is_registered &&
+      !use.allocation->span.contains(hull)) {
+    use.allocation = nullptr;  // What follows is the client's, and may be sound.
+  }
+
+  if (use.allocation != nullptr) {
+    check_bounds(use);
+  } else if (is_in_arena(base) || is_in_arena(hull.begin)) {
+    use.is_safe = false;
+    findings_.add(Finding(FindingKind::out_of_bounds, use.party,
+                          fmt::format("{}, which lies in no allocation.", use.party.text()),
+                          "Check the arithmetic that gave the address. It may also be that of "
+                          "memory which was freed long ago.")
+                      .in(hull, nullptr));
+    return use;
+  }
+  if (device && !can_reach(use.allocation.get(), *device)) {
+    const bool is_device = use.allocation != nullptr && use.allocation->location.is_device();
+    if (use.allocation == nullptr) use.is_safe = is_mapped(hull);
+    findings_.add(
+        Finding(
+            FindingKind::host_pointer, use.party,
+            is_device ? fmt::format("{}, which is on device {}, but the stream is on device {}.",
+                                    use.party.text(), use.allocation->location.device, *device)
+                      : fmt::format("{}, which is {}, not device memory.", use.party.text(),
+                                    use.is_safe ? "host memory" : "an invalid address"),
+            is_device ? "Copy the data to the stream's device, or call aclrtDeviceEnablePeerAccess."
+                      : "Give aclCreateTensor an address from aclrtMalloc, and move the data "
+                        "with aclrtMemcpy.")
+            .in(hull, use.allocation.get()));
+  }
+  return use;
+}
+
+void ClientMemory::relocate(std::byte*& address) const {
+  const auto number = reinterpret_cast<uintptr_t>(address);
+  const Arena* const arena = device_arena();
+  if (arena != nullptr && arena->span().contains({number, number + 1})) {
+    address = std::bit_cast<std::byte*>(number + arena->offset_for_tasks());
+  }
+}
+
+Span ClientMemory::as_client_sees(Span task_bytes) const {
+  const Arena* const arena = device_arena();
+  if (arena == nullptr) return task_bytes;
+  const Span moved{task_bytes.begin - arena->offset_for_tasks(),
+                   task_bytes.end - arena->offset_for_tasks()};
+  return arena->span().contains(moved) ? moved : task_bytes;
+}
+
+bool ClientMemory::host_touches(uintptr_t address, const CallSite* site) {
+  const Span byte{address, address + 1};
+  const AllocationPtr allocation = allocations.around(address);
+  const bool is_freed = allocation != nullptr && allocation->freed;
+  findings_.add(Finding(is_freed && findings_.wants(FindingKind::use_after_free)
+                            ? FindingKind::use_after_free
+                            : FindingKind::host_access,
+                        {},
+                        fmt::format("host code dereferences device memory{}.",
+                                    is_freed ? " that has been freed" : ""),
+                        "The host cannot reach an NPU's memory. Move the data with aclrtMemcpy.")
+                    .see("access", Origin{"", site})
+                    .in(byte, allocation.get()));
+  if (allocation == nullptr) return device_arena()->reveal(byte);
+  // There is no telling what else it does there.
+  if (allocation->written) allocation->written->assign(allocation->span, true);
+  return device_arena()->reveal(
+      {std::min(address, allocation->span.begin), std::max(byte.end, allocation->span.end)});
+}
+
+void ClientMemory::hide_from_host() {
+  if (device_arena_ != nullptr) device_arena()->hide();
+}
+
+void ClientMemory::lock_arenas() {
+  for (Arena* arena : {device_arena(), pinned_arena_}) {
+    if (arena != nullptr) arena->mutex.lock();
+  }
+}
+
+void ClientMemory::unlock_arenas() {
+  for (Arena* arena : {device_arena(), pinned_arena_}) {
+    if (arena != nullptr) arena->mutex.unlock();
+  }
+}
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,60 @@
+// The memory that the checker gives to the client, and the rules for pointers into it.
+#pragma once
+
+#include "diagnostics/check/arena.h"
+#include "diagnostics/check/findings.h"
+
+namespace foothill::diagnostics {
+
+// An access, and what it falls in.
+struct Use {
+  Access access;
+  Region bytes;  // Coalesced.
+  Party party;
+  AllocationPtr allocation;  // Null for pageable memory.
+  bool is_sound = false;     // It lies within a live allocation.
+  bool is_safe = true;       // Making it harms no other allocation, and cannot crash.
+};
+
+class ClientMemory {
+ public:
+  explicit ClientMemory(Findings& findings) : findings_(findings) {}
+
+  // Null if there is no room.
+  Block supply(size_t size, Location location);
+
+  // Reports a pointer that is stale or strays. `device` is that of an operator's stream; copies
+  // take any memory, and pass none.
+  Use place(const Access& access, const Party& call, std::optional<int> device);
+  // Whether an operator on `device` can reach an allocation, which may be null.
+  [[nodiscard]] static bool can_reach(const Allocation* allocation, int device);
+
+  // Replaces the task's addresses of device memory by those under which tasks can touch it.
+  void relocate(std::byte*& address) const;
+  [[nodiscard]] Span as_client_sees(Span task_bytes) const;
+
+  // Thread-safe. Null before the first allocation of device memory.
+  [[nodiscard]] Arena* device_arena() const { return device_arena_; }
+  // Reports the host's touch, and lets it go on. False if it cannot.
+  bool host_touches(uintptr_t address, const CallSite* site);
+  // Ends what that has allowed.
+  void hide_from_host();
+
+  // For pthread_atfork.
+  void lock_arenas();
+  void unlock_arenas();
+
+  Allocations allocations;
+
+ private:
+  [[nodiscard]] bool is_in_arena(uintptr_t address) const;
+  [[nodiscard]] bool traps_host() const;
+  void check_bounds(Use& use);
+
+  Findings& findings_;
+  // Never destroyed, since blocks refer to them.
+  std::atomic<Arena*> device_arena_ = nullptr;
+  Arena* pinned_arena_ = nullptr;
+};
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,133 @@
+#include "diagnostics/check/escort.h"
+
+#include <algorithm>
+
+#include <thread>
+
+#include "diagnostics/check/workspace.h"
+
+namespace foothill::diagnostics {
+namespace {
+
+// A callback may signal another thread unseen, so its start has to count as a wait by the host.
+// Holding back the first few from each line shows up a host that does not wait for that signal.
+constexpr int kHeldCallbacksPerSite = 4;
+constexpr auto kCallbackDelay = std::chrono::milliseconds(20);
+
+bool is_pinned(const Use& use) { return use.is_sound && !use.allocation->location.is_device(); }
+
+}  // namespace
+
+void refuse_unsafe(const std::vector<Use>& uses, int status) {
+  for (const Use& use : uses) {
+    if (use.is_safe) continue;
+    fail(status,
+         "{} reaches far outside the memory that is allocated, so the checker has stopped it.",
+         use.access.name.text());
+  }
+}
+
+Checker::Escort::Escort(Checker& checker, Task& task, std::vector<Use> uses, const Party& party)
+    : checker_(checker), uses_(std::move(uses)), party_(party) {
+  may_fuse = !checker.findings_.wants(FindingKind::nan);
+  for (const Use& use : uses_) {
+    // Fused tasks overwrite their workspaces only at the end.
+    may_fuse = may_fuse && use.is_sound && !is_pinned(use) &&
+               !(use.allocation->has_held_operand && use.allocation->last_workspace);
+    if (use.access.base != nullptr) {
+      checker.memory_.relocate(*use.access.base);
+    } else if (use.is_sound) {
+      workspace_ = use.bytes.first_byte();
+      checker.memory_.relocate(workspace_);
+    }
+  }
+  if (!checker.findings_.wants(FindingKind::race)) return;
+  if (std::holds_alternative<CopyTask>(task.work)) follow_pinned_copy();
+  if (std::holds_alternative<CallbackTask>(task.work)) {
+    int& held = checker.callbacks_from_site_[party.origin.site];
+    if (held == kHeldCallbacksPerSite) return;
+    ++held;
+    earliest_start_ = Clock::now() + kCallbackDelay;
+  }
+}
+
+void Checker::Escort::follow_pinned_copy() {
+  const auto transfer_for = [](const Use& use) {
+    return is_pinned(use) ? std::make_shared<PinnedTransfer>(
+                                PinnedTransfer{use.access.region, use.allocation, use.party})
+                          : nullptr;
+  };
+  download_ = transfer_for(uses_[0]);
+  upload_ = transfer_for(uses_[1]);
+  if (upload_ == nullptr) return;
+  watches_upload_late_ = checker_.may_still_be_filled(uses_[1]);
+  if (!watches_upload_late_) checker_.transfers_.watch(upload_);
+}
+
+void Checker::Escort::queued(Ticket ticket) {
+  if (upload_ != nullptr) upload_->ticket = ticket;
+}
+
+void Checker::Escort::starting(Task& task, Ticket ticket) {
+  refuse_unsafe(uses_,
+                task.op != nullptr ? ACL_ERROR_RT_VECTOR_CORE_EXCEPTION : ACL_ERROR_RT_SYS_DMA);
+  if (std::holds_alternative<CallbackTask>(task.work)) {
+    if (earliest_start_) std::this_thread::sleep_until(*earliest_start_);
+    const Lock lock(checker_.mutex_);
+    checker_.running_callbacks_[party_.stream] = ticket;
+    checker_.ordering_.host_reached({party_.stream, ticket});
+    checker_.transfers_.settle();
+    return;
+  }
+  if (std::ranges::any_of(uses_, is_pinned)) {
+    const Lock lock(checker_.mutex_);
+    queued(ticket);
+    for (const Use& use : uses_) {
+      const bool is_diverted = download_ != nullptr && use.access.writes;
+      if (is_pinned(use) && !is_diverted)
+        checker_.transfers_.before_access(hull_of(use.bytes), use.access.writes);
+    }
+    if (watches_upload_late_ && !upload_->allocation->freed) checker_.transfers_.watch(upload_);
+    if (download_ != nullptr) {
+      download_->ticket = ticket;
+      PinnedTransfers::divert(*download_, std::get<CopyTask>(task.work));
+    }
+  }
+  // A step that only saves an input in scratch memory makes no value.
+  if (task.op != nullptr && checker_.findings_.wants(FindingKind::nan) &&
+      uses_.front().access.writes) {
+    values_ = std::make_unique<ValueCheck>(task);
+  }
+}
+
+void Checker::Escort::finished(const Task& task, const TaskRun& run) noexcept {
+  unless_out_of_memory([&] {
+    if (std::holds_alternative<CallbackTask>(task.work)) {
+      const Lock lock(checker_.mutex_);
+      checker_.running_callbacks_.erase(party_.stream);
+    }
+    if (run.failed) return;
+    if (workspace_ != nullptr) overwrite_workspace(workspace_, uses_.back().bytes.element_size);
+    if (values_ != nullptr) report_values();
+    if (download_ != nullptr) {
+      const Lock lock(checker_.mutex_);
+      checker_.transfers_.hold_back(download_);
+    }
+  });
+}
+
+void Checker::Escort::report_values() {
+  const std::optional<ValueCheck::Fault> fault = std::exchange(values_, nullptr)->find_fault();
+  if (!fault) return;
+  const Use& out = uses_.front();
+  const Lock lock(checker_.mutex_);
+  checker_.findings_.add(
+      Finding(
+          FindingKind::nan, out.party, fmt::format("{} {}.", party_.name, fault->cause),
+          fault->is_division
+              ? "An NPU's result is not defined. Replace or mask the zeros of the divisor."
+              : "Keep the inputs within the operator's domain, or use a dtype with a wider range.")
+          .in(checker_.memory_.as_client_sees(fault->bytes), out.allocation.get()));
+}
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "diagnostics/check/checker.h"
+#include "diagnostics/check/values.h"
+
+namespace foothill::diagnostics {
+
+// The checker's work on the thread that runs a task.
+class Checker::Escort final : public TaskWatcher {
+ public:
+  // Readies the task to run. The caller holds the checker's mutex, here and in `queued`.
+  Escort(Checker& checker, Task& task, std::vector<Use> uses, const Party& party);
+  void queued(Ticket ticket);
+
+  void starting(Task& task, Ticket ticket) override;
+  void finished(const Task& task, const TaskRun& run) noexcept override;
+
+  [[nodiscard]] const std::vector<Use>& uses() const { return uses_; }
+
+ private:
+  void follow_pinned_copy();
+  void report_values();
+
+  Checker& checker_;
+  const std::vector<Use> uses_;
+  const Party party_;
+  std::byte* workspace_ = nullptr;
+  PinnedTransferPtr upload_;
+  bool watches_upload_late_ = false;
+  PinnedTransferPtr download_;
+  std::optional<Clock::time_point> earliest_start_;  // Of a callback.
+  std::unique_ptr<ValueCheck> values_;
+};
+
+// Throws as an NPU would fail, if one of them is not safe to make.
+void refuse_unsafe(const std::vector<Use>& uses, int status);
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,211 @@
+#include "diagnostics/check/findings.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <system_error>
+
+#include "core/no_cancellation.h"
+#include "core/text.h"
+#include "diagnostics/json.h"
+
+namespace foothill::diagnostics {
+namespace {
+
+// Not through stdio, whose lock the client may hold.
+void print_to_stderr(std::string_view text) {
+  const NoCancellation no_cancellation;
+  while (!text.empty()) {
+    const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+    if (written < 0 && errno != EINTR) return;
+    text.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+}
+
+std::string labelled(std::string_view label, std::string_view text) {
+  return fmt::format("  {:<11} {}\n", label.empty() ? "" : fmt::format("{}:", label), text);
+}
+
+int64_t offset_in(Span allocation, uintptr_t address) {
+  return static_cast<int64_t>(address - allocation.begin);
+}
+
+std::string text_of(const Finding& finding) {
+  std::string text = fmt::format("foothill: {}: {}\n", name_of(finding.kind), finding.message);
+  if (finding.allocation) {
+    const int64_t first = offset_in(*finding.allocation, finding.bytes->begin);
+    const int64_t last = first + finding.bytes->size() - 1;
+    text += labelled("bytes", fmt::format("{} of the {}",
+                                          first == last ? std::to_string(first)
+                                                        : fmt::format("{} to {}", first, last),
+                                          finding.allocation_text));
+  } else if (finding.bytes) {
+    text +=
+        labelled("bytes", fmt::format("{} at {:#x}", finding.bytes->size(), finding.bytes->begin));
+  }
+  for (const auto& [role, origin] : finding.places) {
+    const std::vector<Frame>& frames = origin.site->frames();
+    text +=
+        labelled(role, fmt::format("{}{}in {}", origin.function, origin.function.empty() ? "" : " ",
+                                   frames.empty() ? "unknown code" : frames[0].text()));
+    for (size_t i = 1; i < frames.size(); ++i) text += labelled("", "  from " + frames[i].text());
+  }
+  return text + labelled("to mend", finding.advice);
+}
+
+Json json_of(const Frame& frame) {
+  return {{"function", frame.function},
+          {"file", frame.file},
+          {"line", frame.line},
+          {"module", frame.module},
+          {"offset", frame.offset}};
+}
+
+Json json_of(const Finding& finding) {
+  Json bytes;
+  if (finding.bytes) {
+    bytes = {{"address", fmt::format("{:#x}", finding.bytes->begin)},
+             {"size", finding.bytes->size()}};
+  }
+  if (finding.allocation) {
+    bytes["offset"] = offset_in(*finding.allocation, finding.bytes->begin);
+    bytes["allocation_size"] = finding.allocation->size();
+  }
+  Json places = Json::array();
+  for (const auto& [role, origin] : finding.places) {
+    Json frames = Json::array();
+    for (const Frame& frame : origin.site->frames()) frames.push_back(json_of(frame));
+    places.push_back({{"role", role}, {"call", origin.function}, {"frames", frames}});
+  }
+  return {
+      {"kind", name_of(finding.kind)}, {"operator", finding.call}, {"argument", finding.argument},
+      {"message", finding.message},    {"bytes", bytes},           {"places", places},
+      {"advice", finding.advice},      {"count", finding.count},   {"pid", getpid()}};
+}
+
+// Allocations do not count, so that a loop over many buffers makes one finding.
+std::string key_of(const Finding& finding) {
+  std::string key = fmt::format("{} {} {}\n", name_of(finding.kind), finding.call,
+                                finding.argument.substr(0, finding.argument.find('[')));
+  for (const auto& [role, origin] : finding.places) {
+    if (role == "allocated" && &role != &finding.places[0].role) continue;
+    key += fmt::format("{} {}\n{}", role, origin.function, origin.site->key());
+  }
+  return key;
+}
+
+bool lacks_lines(const Finding& finding) {
+  return !finding.places.empty() &&
+         std::ranges::all_of(finding.places[0].origin.site->frames(),
+                             [](const Frame& frame) { return frame.file.empty(); });
+}
+
+}  // namespace
+
+Finding::Finding(FindingKind fault, const Party& party, std::string what, std::string how_to_mend)
+    : kind(fault),
+      call(party.name),
+      argument(party.argument.text()),
+      message(std::move(what)),
+      advice(std::move(how_to_mend)) {
+  see("call", party);
+}
+
+Finding& Finding::in(Span concerned, const Allocation* owner) {
+  bytes = concerned;
+  if (owner == nullptr) return *this;
+  allocation = owner->span;
+  allocation_text = owner->text();
+  see("allocated", owner->allocated);
+  return owner->freed ? see("freed", *owner->freed) : *this;
+}
+
+Finding& Finding::see(std::string_view role, const Origin& origin) {
+  if (origin.site != nullptr) places.push_back({role, origin});
+  return *this;
+}
+
+Finding& Finding::see(std::string_view role, const Party& other) {
+  return see(role, other.origin).see("its graph", other.graph_launch);
+}
+
+Findings::Findings(const DiagnosticSettings& settings)
+    : kinds_(settings.kinds), report_(settings.report) {
+  write_report();
+}
+
+void Findings::add(const Finding& finding) {
+  if (!wants(finding.kind)) return;
+  std::string key = key_of(finding);
+  if (const auto known = place_by_key_.find(key); known != place_by_key_.end()) {
+    ++all_[known->second].count;
+    return;
+  }
+  if (all_.size() == kMostFindings) {
+    ++dropped_;
+    return;
+  }
+  all_.push_back(finding);
+  place_by_key_.emplace(std::move(key), all_.size() - 1);
+  std::string text = text_of(finding);
+  if (lacks_lines(finding) && !std::exchange(has_asked_for_lines_, true)) {
+    text += labelled("note", "Compile with -g to see source lines.");
+  }
+  print_to_stderr(text);
+  // The process may not live to its exit, but rewriting a long report each time would be slow.
+  constexpr size_t kBatch = 32;
+  if (all_.size() < kBatch || all_.size() % kBatch == 0) save_report();
+}
+
+bool Findings::finish() {
+  if (all_.empty()) return false;
+  save_report();
+  std::array<int64_t, kFindingKindNames.size()> counts{};
+  int64_t repeats = 0;
+  for (const Finding& finding : all_) {
+    ++counts[static_cast<size_t>(finding.kind)];
+    repeats += finding.count - 1;
+  }
+  std::string kinds;
+  for (size_t kind = 0; kind < counts.size(); ++kind) {
+    if (counts[kind] == 0) continue;
+    kinds +=
+        fmt::format("{}{} {}", kinds.empty() ? "" : ", ", counts[kind], kFindingKindNames[kind]);
+  }
+  print_to_stderr(
+      fmt::format("foothill check: {} in {} ({}){}{}.\n", counted(std::ssize(all_), "finding"),
+                  program_invocation_short_name, kinds,
+                  repeats == 0 ? "" : fmt::format(", with {} folded", counted(repeats, "repeat")),
+                  dropped_ == 0 ? "" : fmt::format(", and {} more past the limit", dropped_)));
+  return true;
+}
+
+void Findings::forget() {
+  all_.clear();
+  place_by_key_.clear();
+  dropped_ = 0;
+}
+
+void Findings::write_report() const {
+  if (report_.empty()) return;
+  std::string path = report_;
+  if (const size_t at = path.rfind("%p"); at != std::string::npos) {
+    path.replace(at, 2, std::to_string(getpid()));
+  }
+  Json findings = Json::array();
+  for (const Finding& finding : all_) findings.push_back(json_of(finding));
+  const NoCancellation no_cancellation;
+  std::ofstream file(path);
+  file << json_text({{"findings", findings}, {"dropped", dropped_}}, 2) << '\n' << std::flush;
+  if (!file) {
+    fail(ACL_ERROR_INVALID_PARAM, "the report {} of FOOTHILL_CHECK_REPORT cannot be written: {}.",
+         path, std::generic_category().message(errno));
+  }
+}
+
+void Findings::save_report() const try { write_report(); } catch (const Error& error) {
+  print_to_stderr(fmt::format("foothill check: {}\n", error.what()));
+}
+
+}  // namespace foothill::diagnostics

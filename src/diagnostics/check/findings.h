@@ -1,0 +1,74 @@
+// Findings, and how they reach people and programs.
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/settings.h"
+#include "diagnostics/check/allocations.h"
+
+namespace foothill::diagnostics {
+
+// The exit status of a process that has had a finding.
+inline constexpr int kFindingStatus = 66;
+
+struct Finding {
+  struct Place {
+    std::string_view role;  // Such as "call" or "allocated".
+    Origin origin;
+  };
+
+  // About one argument of a call, which becomes the first place.
+  Finding(FindingKind fault, const Party& party, std::string what, std::string how_to_mend);
+
+  // `owner` may be null. Otherwise its origins become places.
+  Finding& in(Span concerned, const Allocation* owner);
+  Finding& see(std::string_view role, const Origin& origin);
+  Finding& see(std::string_view role, const Party& other);
+
+  FindingKind kind;
+  std::string_view call;
+  std::string argument;
+  std::string message;
+  std::string advice;
+  std::optional<Span> bytes;
+  std::optional<Span> allocation;
+  std::string allocation_text;
+  std::vector<Place> places;
+  int64_t count = 1;
+};
+
+// Not thread-safe.
+class Findings {
+ public:
+  // Further ones are only counted.
+  static constexpr size_t kMostFindings = 1000;
+
+  // Throws if the report cannot be written.
+  explicit Findings(const DiagnosticSettings& settings);
+
+  [[nodiscard]] bool wants(FindingKind kind) const { return kinds_.contains(kind); }
+
+  // Prints it, unless its kind is off or it repeats one from the same lines.
+  void add(const Finding& finding);
+
+  // Prints the totals and completes the report. False if there was no finding.
+  bool finish();
+  // For the child of a fork.
+  void forget();
+
+ private:
+  void write_report() const;
+  // The same, but a failure is only printed.
+  void save_report() const;
+
+  const FindingKinds kinds_;
+  const std::string report_;
+  std::vector<Finding> all_;
+  std::unordered_map<std::string, size_t> place_by_key_;
+  int64_t dropped_ = 0;
+  bool has_asked_for_lines_ = false;
+};
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,46 @@
+// The check for the operator that first makes a NaN or an infinity.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "diagnostics/check/byte_set.h"
+#include "diagnostics/provenance.h"
+
+namespace foothill::diagnostics {
+
+class ValueCheck {
+ public:
+  struct Fault {
+    Span bytes;         // At the task's addresses.
+    std::string cause;  // Completes "the operator ...".
+    bool is_division;
+  };
+
+  // Before the task runs, since it may overwrite its inputs.
+  explicit ValueCheck(const Task& task);
+
+  // Afterwards: the first element that is not finite although all that it was made from is, or
+  // else the first integer divisor that is 0.
+  [[nodiscard]] std::optional<Fault> find_fault() const;
+
+ private:
+  using Addresses = std::array<const std::byte*, kMaxOperands>;
+
+  template <class Visitor>
+  bool any_row(const Visitor& visitor) const;
+  [[nodiscard]] Addresses element_of(Addresses row, int64_t index) const;
+  [[nodiscard]] Scalar value_at(const Addresses& element, int operand) const;
+  [[nodiscard]] ArgumentName name_of_operand(int operand) const;
+  [[nodiscard]] Fault fault_at(const Addresses& element, std::string_view deed,
+                               bool is_division) const;
+  [[nodiscard]] std::optional<Fault> find_new_non_finite() const;
+  [[nodiscard]] std::optional<Fault> find_zero_divisor() const;
+
+  const Operator& op_;
+  const Plan* const plan_;
+  PointwiseTask work_;
+  std::array<std::vector<std::byte>, kMaxOperands> saved_inputs_;
+};
+
+}  // namespace foothill::diagnostics

@@ -1,0 +1,177 @@
+// The timeline, its table, and the log of calls.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "diagnostics/process.h"
+
+namespace foothill::test {
+namespace {
+
+using testing::ContainsRegex;
+
+PROGRAM(two_streams) {
+  aclrtStream producer = make_stream();
+  aclrtStream consumer = make_stream();
+  float* x = on_device_with(Floats(6, 1));
+  aclTensor* half = tensor(on_device(3), {3, 2}, {1, 3}, 0, ACL_FLOAT16);
+  for (int i = 0; i < 3; ++i) RUN(aclnnInplaceNeg, producer, tensor(x, {6}));
+  order(producer, consumer);
+  RUN(aclnnCast, consumer, tensor(x, {3, 2}), ACL_FLOAT16, half);
+  const std::vector<aclTensor*> members(4, half);
+  aclTensor* sum = tensor(on_device(3), {3, 2}, {}, 0, ACL_FLOAT16);
+  RUN(aclnnSum, consumer, aclCreateTensorList(members.data(), 4), sum);
+  ok(aclrtSynchronizeStream(consumer));
+  ok(aclrtFree(x));
+  require(aclrtSetDevice(99) == ACL_ERROR_RT_INVALID_DEVICEID, "there is no such device");
+  if (argument == "killed") raise(SIGKILL);
+}
+
+PROGRAM(chain_that_fuses) {
+  aclTensor* x = tensor(on_device_with(Floats(1 << 20)), {1 << 20});
+  static std::atomic<bool> queued = false;
+  ok(aclrtLaunchHostFunc(nullptr, [](void*) { queued.wait(false); }, nullptr));
+  for (int i = 0; i < 4; ++i) RUN(aclnnInplaceNeg, nullptr, x);
+  queued = true;
+  queued.notify_all();
+}
+
+PROGRAM(forks_with_events_pending) {
+  aclTensor* x = tensor(on_device(1), {1});
+  const pid_t child = fork();
+  RUN(aclnnInplaceOne, nullptr, x);
+  ok(aclrtSynchronizeStream(nullptr));
+  if (child == 0) _exit(0);
+  waitpid(child, nullptr, 0);
+}
+
+class Trace : public Launcher {
+ protected:
+  Outcome trace(const Words& command) {
+    const Outcome outcome = run(Words{FOOTHILL_COMMAND, "trace"} + command);
+    events_ = Json::parse(read("foothill-trace.json"));
+    return outcome;
+  }
+
+  // Those with these fields.
+  [[nodiscard]] std::vector<Json> events(const Json& fields) const {
+    std::vector<Json> found;
+    for (const Json& event : events_) {
+      bool matches = true;
+      for (const auto& [name, value] : fields.items())
+        matches = matches && event.value(name, Json()) == value;
+      if (matches) found.push_back(event);
+    }
+    return found;
+  }
+
+  [[nodiscard]] Json only(const Json& fields) const {
+    const std::vector<Json> found = events(fields);
+    EXPECT_EQ(found.size(), 1U) << fields;
+    return found.at(0);
+  }
+
+  [[nodiscard]] std::string track_of(const Json& event) const {
+    return only({{"name", "thread_name"}, {"tid", event.at("tid")}}).at("args").at("name");
+  }
+
+  static double end_of(const Json& slice) {
+    return slice.at("ts").get<double>() + slice.at("dur").get<double>();
+  }
+
+  static void expect_inside(const Json& point, const Json& slice) {
+    EXPECT_EQ(point.at("tid"), slice.at("tid"));
+    EXPECT_GT(point.at("ts"), slice.at("ts"));
+    EXPECT_LT(point.at("ts"), end_of(slice));
+  }
+
+ private:
+  Json events_;
+};
+
+TEST_F(Trace, ShowsCallsStreamsAndShapes) {
+  EXPECT_EQ(trace(program("two_streams")).status, 0);
+  EXPECT_EQ(track_of(only({{"name", "aclInit"}})), "host calls");
+  EXPECT_EQ(events({{"name", "aclrtSetDevice"}}).at(1).at("args").at("status"), 107001);
+  const Json cast = only({{"name", "aclnnCast"}, {"cat", "operator"}});
+  EXPECT_EQ(track_of(cast), "stream 2 of device 0");
+  EXPECT_EQ(cast.at("args"), (Json{{"self", "f32 [3, 2]"}, {"out", "f16 [3, 2] strides [1, 3]"}}));
+  EXPECT_EQ(only({{"name", "aclnnCast"}, {"cat", "call"}}).at("args").at("stream"), "2");
+  const std::vector<Json> negations = events({{"name", "aclnnInplaceNeg"}, {"cat", "operator"}});
+  ASSERT_EQ(negations.size(), 3U);
+  EXPECT_EQ(track_of(negations[0]), "stream 1 of device 0");
+  EXPECT_LE(end_of(negations[0]), negations[1].at("ts"));
+  EXPECT_LE(end_of(negations[2]), cast.at("ts"));
+}
+
+TEST_F(Trace, DrawsAnArrowFromARecordToItsWait) {
+  trace(program("two_streams"));
+  const Json start = only({{"ph", "s"}});
+  const Json end = only({{"ph", "f"}, {"id", start.at("id")}});
+  expect_inside(start, only({{"name", "aclrtRecordEvent"}, {"cat", "event"}}));
+  expect_inside(end, only({{"name", "aclrtStreamWaitEvent"}, {"cat", "event"}}));
+  EXPECT_LT(start.at("ts"), end.at("ts"));
+}
+
+TEST_F(Trace, FollowsTheDeviceMemoryInUse) {
+  trace(program("two_streams"));
+  std::vector<int> used;
+  for (const Json& event : events({{"ph", "C"}})) used.push_back(event.at("args").at("bytes"));
+  EXPECT_THAT(used, testing::ElementsAre(64, 128, 192, 128));
+}
+
+TEST_F(Trace, PrintsATableOfOperators) {
+  const std::string table = trace(program("two_streams")).err;
+  EXPECT_THAT(table, ContainsRegex("^operator +calls +fused +time .* GB/s\n"));
+  EXPECT_THAT(table, ContainsRegex("\naclnnInplaceNeg +3 +0 "));
+  EXPECT_THAT(table, ContainsRegex("\naclnnSum +1 +0 "));
+  EXPECT_THAT(table, ContainsRegex("\naclrtMemcpy +1 +0 "));
+  const Json negations =
+      events({{"name", "foothill_totals"}}).at(0).at("args").at("tasks").at("aclnnInplaceNeg");
+  EXPECT_EQ(negations.at("bytes"), 3 * 2 * 24);
+}
+
+TEST_F(Trace, KeepsFusion) {
+  EXPECT_THAT(trace(program("chain_that_fuses")).err, ContainsRegex("\naclnnInplaceNeg +4 +4 "));
+  EXPECT_EQ(events({{"cat", "operator"}}).at(3).at("args").at("fused with"), 3);
+  EXPECT_EQ(track_of(only({{"cat", "callback"}})), "stream 0 of device 0 (default)");
+}
+
+TEST_F(Trace, IsCompleteAfterTheProgramIsKilled) {
+  const Outcome outcome = trace(program("two_streams", "killed"));
+  EXPECT_EQ(outcome.status, 128 + SIGKILL);
+  EXPECT_THAT(outcome.err, ContainsRegex("\naclnnCast +1 "));
+}
+
+TEST_F(Trace, HasEachProcessOnce) {
+  EXPECT_THAT(trace(program("forks_with_events_pending")).err,
+              ContainsRegex("\naclnnInplaceOne +2 "));
+  EXPECT_EQ(events({{"name", "aclrtMalloc"}}).size(), 1U);
+  EXPECT_EQ(events({{"name", "process_name"}}).size(), 2U);
+}
+
+TEST_F(Trace, WorksTogetherWithTheChecker) {
+  const Outcome outcome =
+      trace(Words{FOOTHILL_COMMAND, "check"} + program("staging_buffer_reused"));
+  EXPECT_EQ(outcome.status, kFound);
+  EXPECT_EQ(only({{"cat", "copy"}}).at("args").at("from"), "pinned");
+}
+
+TEST_F(Trace, TheDebugLogHasALineForEachCall) {
+  const Words debug{"ASCEND_GLOBAL_LOG_LEVEL=0", "ASCEND_SLOG_PRINT_TO_STDOUT=1"};
+  const std::string log = run(program("two_streams"), debug).out;
+  trace(program("two_streams"));
+  size_t lines = 0;
+  for (size_t at = 0; (at = log.find("[DEBUG] RUNTIME(", at)) != std::string::npos; ++at) ++lines;
+  EXPECT_EQ(lines, events({{"cat", "call"}}).size());
+  EXPECT_THAT(log, ContainsRegex(
+                       "aclnnInplaceNeg:status 0 after [0-9.]+ us; selfRef: f32 .6.; stream: 1\n"));
+  EXPECT_THAT(log, HasSubstr("aclrtSetDevice:status 107001"));
+  EXPECT_EQ(run(program("two_streams"), {debug[0]}).out, "");
+  EXPECT_THAT(run(program("two_streams"), {"ASCEND_GLOBAL_LOG_LEVEL=1", debug[1]}).out,
+              Not(HasSubstr("DEBUG")));
+}
+
+}  // namespace
+}  // namespace foothill::test

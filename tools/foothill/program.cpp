@@ -1,0 +1,76 @@
+#include "program.h"
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "core/text.h"
+
+namespace foothill {
+namespace {
+
+// Ahead of any real toolkit, whose libraries have the same names.
+void put_libraries_on_path() {
+  const auto root = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+  if (!std::filesystem::exists(root / "lib64/libascendcl.so")) return;
+  const std::string_view earlier = environment("LD_LIBRARY_PATH");
+  const std::string path =
+      fmt::format("{}{}{}", (root / "lib64").string(), earlier.empty() ? "" : ":", earlier);
+  setenv("LD_LIBRARY_PATH", path.c_str(), 1);
+}
+
+// The launcher has to outlive the program, to finish its files. So it only passes signals on,
+// apart from those of a terminal, which reach the program by themselves.
+int wait_passing_signals_on(pid_t child, const sigset_t& signals) {
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t info{};
+    const int signal = sigwaitinfo(&signals, &info);
+    if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL) kill(child, signal);
+  }
+  return status;
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& command) {
+  put_libraries_on_path();
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+
+  sigset_t signals;
+  sigset_t earlier;
+  sigemptyset(&signals);
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM}) sigaddset(&signals, signal);
+  std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the status would be lost.
+  sigprocmask(SIG_BLOCK, &signals, &earlier);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &earlier);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int error =
+      posix_spawnp(&child, arguments[0], nullptr, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) {
+    const bool is_here = error == ENOENT && command[0].find('/') == std::string::npos &&
+                         std::filesystem::exists(command[0]);
+    throw CannotRun(fmt::format("{} cannot be run: {}.{}", command[0], std::strerror(error),
+                                is_here ? fmt::format(" Did you mean ./{}?", command[0]) : ""),
+                    error == ENOENT ? 127 : 126);
+  }
+  const int status = wait_passing_signals_on(child, signals);
+  if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
+  fmt::print(stderr, "{} was ended by signal {} ({}).\n", command[0], WTERMSIG(status),
+             strsignal(WTERMSIG(status)));
+  return 128 + WTERMSIG(status);
+}
+
+}  // namespace foothill
