@@ -17,7 +17,7 @@ CTEST = ctest --output-on-failure --no-tests=error --progress --parallel $(JOBS)
 
 .PHONY: toolkit demo test test-git test-asan test-tsan parity bench archive docs lint format clean
 .PHONY: packages environments test-cuda gpu-kit test-gpu bench-gpu bench-adam
-.PHONY: parity-cuda accuracy bench-core bench-sweep
+.PHONY: parity-cuda accuracy bench-core bench-sweep bench-check
 .NOTPARALLEL:
 
 toolkit: configure-release
@@ -94,6 +94,10 @@ bench-core: toolkit configure-torch
 bench-adam: toolkit $(TORCH_ENV)/ready
 	$(BUILD) --target bench_adam
 	$(TORCH_ENV)/bin/python bench/adam.py $(BENCH_FLAGS)
+
+bench-check: toolkit $(TORCH_ENV)/ready
+	$(BUILD) --target bench_foothill bench_adam
+	$(TORCH_ENV)/bin/python bench/check.py $(BENCH_FLAGS)
 
 archive: toolkit
 	cpack --config build/release/CPackConfig.cmake -B build

@@ -49,7 +49,7 @@ void launch(aclrtStream stream, const Owners&... arguments) {
   uint64_t workspace_size = 0;
   aclOpExecutor* executor = nullptr;
   check(kPhaseOne(arguments.get()..., &workspace_size, &executor));
-  check(kPhaseTwo(nullptr, workspace_size, executor, stream));
+  check(kPhaseTwo(workspace_of(workspace_size), workspace_size, executor, stream));
 }
 
 // The numbers are those of adam.py, which checks that the parameters agree.

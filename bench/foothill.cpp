@@ -45,7 +45,7 @@ Call bind(const std::shared_ptr<Arguments>& owner, Handles... handles) {
     uint64_t workspace_size = 0;
     aclOpExecutor* executor = nullptr;
     check(kPhaseOne(handles..., &workspace_size, &executor));
-    check(kPhaseTwo(nullptr, workspace_size, executor, stream));
+    check(kPhaseTwo(workspace_of(workspace_size), workspace_size, executor, stream));
     if constexpr (kWait) check(aclrtSynchronizeStream(stream));
   };
 }

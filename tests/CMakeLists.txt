@@ -34,6 +34,26 @@ add_dependencies(diagnostics_test foothill)
 target_compile_definitions(diagnostics_test PRIVATE FOOTHILL_COMMAND="$<TARGET_FILE:foothill>")
 target_compile_options(diagnostics_test PRIVATE -g1)  # Findings name its lines.
 
+# Valid programs have no finding. Each filter leaves out the tests that commit a fault on purpose,
+# to show that Foothill forgives or refuses it.
+function(foothill_checked_suite suite options)
+  list(JOIN ARGN : faulty)
+  add_test(NAME checked.${suite} COMMAND foothill check ${options} $<TARGET_FILE:${suite}_test>
+           --gtest_brief=1 --gtest_filter=-${faulty})
+  set_tests_properties(checked.${suite} PROPERTIES LABELS diagnostics TIMEOUT 900)
+endfunction()
+
+if(NOT FOOTHILL_SANITIZE)
+  foothill_checked_suite(operators ""
+    *.InputsThatOverlapTheOutput/* *.OutputsThatOverlapThemselves/* Large.*Strides* Large.*Temporary*)
+  # Its tests of memory count on there being no workspaces.
+  foothill_checked_suite(runtime --disable=workspace
+    Concurrency.ExactlyOneThreadWins* Concurrency.RandomWork* Executor.IsSpent* *MayCreateAnOverlap
+    Graph.OutlivesItsStream* Memory.IsAlignedAndCharged* Memory.AWrongFree* Memory.QueuedWorkCanUse*
+    Memory.FreeWithDevSyncWaits Transfer.WithPinnedMemoryIsQueuedInOrder Process.ExitsWhile*
+    Stream.RunsTasksLaterAndInOrder Failure.CanStopTheWholeContext*)
+endif()
+
 # The stand-in driver switches stacks in x86-64 assembly.
 set(FOOTHILL_CUDA_DIR "" CACHE PATH "A folder with NVIDIA's include/, lib/ and bin/nvdisasm")
 if(EXISTS "${FOOTHILL_CUDA_DIR}/include/cuda.h" AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -55,6 +55,14 @@ Region Region::coalesced() const {
   return result;
 }
 
+Region region_of(const PointwiseTask& task, int operand) {
+  const Footprint bytes = task.footprint(operand);
+  Region region{bytes.address, bytes.element_size, bytes.rank};
+  std::copy_n(bytes.extents.begin(), bytes.rank, region.extents.begin());
+  std::copy_n(bytes.strides.begin(), bytes.rank, region.strides.begin());
+  return region;
+}
+
 std::string ArgumentName::text() const {
   return member < 0 ? std::string(parameter) : fmt::format("{}[{}]", parameter, member);
 }
@@ -68,15 +76,10 @@ ArgumentName name_of(const Operand& operand, const Operator& op) {
 std::vector<Access> accesses_of(PointwiseTask& step, const Operator& op) {
   std::vector<Access> accesses;
   if (step.count == 0) return accesses;
-  const Layout& layout = step.layout;
-  for (int index = 0; index < layout.operand_count; ++index) {
+  for (int index = 0; index < step.layout.operand_count; ++index) {
     Operand& operand = step.operands[index];
     if (operand.parameter == Operand::kScratch) continue;
-    Region region = Region::of_bytes(operand.first_element(), size_of(operand.dtype));
-    region.rank = layout.rank;
-    std::copy_n(layout.extents.begin(), layout.rank, region.extents.begin());
-    std::copy_n(layout.strides[index].begin(), layout.rank, region.strides.begin());
-    accesses.push_back({region, &operand.data, name_of(operand, op), index == 0});
+    accesses.push_back({region_of(step, index), &operand.data, name_of(operand, op), index == 0});
   }
   return accesses;
 }

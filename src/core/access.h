@@ -50,6 +50,8 @@ struct Region {
   Dims strides{};  // In bytes.
 };
 
+Region region_of(const PointwiseTask& task, int operand);
+
 // The client's name for an argument.
 struct ArgumentName {
   [[nodiscard]] std::string text() const;

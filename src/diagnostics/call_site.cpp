@@ -7,6 +7,8 @@
 #include <link.h>
 
 #include <algorithm>
+#include <bit>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -56,11 +58,9 @@ class Symbols {
 // Without the parameters, which are long and add nothing to a line number.
 std::string readable_name(const char* symbol) {
   if (symbol == nullptr) return "";
+  if (!std::string_view(symbol).starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> demangled(
-      std::string_view(symbol).starts_with("_Z")
-          ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
-          : nullptr,
-      &std::free);
+      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), &std::free);
   std::string name = demangled != nullptr ? demangled.get() : symbol;
   int depth = 0;
   for (size_t at = name.rfind(')'); at < name.size(); --at) {
@@ -96,7 +96,9 @@ std::vector<Frame> frames_at(uintptr_t address, const char* module_name, const l
     frame.module = module_name;
     frame.offset = address - module->l_addr;
   }
-  std::erase_if(frames, [](const Frame& frame) { return frame.file.starts_with("/usr/include/"); });
+  std::erase_if(frames, [](const Frame& frame) {
+    return frame.file.starts_with("/usr/include/") || frame.function.starts_with("std::");
+  });
   return frames;
 }
 
@@ -123,11 +125,18 @@ std::vector<Frame> client_frames(const std::vector<uintptr_t>& addresses) {
   return frames;
 }
 
+// Without the working folder, if it lies in that.
+std::string_view from_here(std::string_view path) {
+  std::error_code ignored;
+  const std::string folder = std::filesystem::current_path(ignored).string() + '/';
+  return folder.size() > 1 && path.starts_with(folder) ? path.substr(folder.size()) : path;
+}
+
 }  // namespace
 
 std::string Frame::text() const {
-  const std::string place =
-      file.empty() ? fmt::format("{}+{:#x}", module, offset) : fmt::format("{}:{}", file, line);
+  const std::string place = file.empty() ? fmt::format("{}+{:#x}", module, offset)
+                                         : fmt::format("{}:{}", from_here(file), line);
   return function.empty() ? place : fmt::format("{} ({})", function, place);
 }
 

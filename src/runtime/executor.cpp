@@ -99,7 +99,7 @@ void rebind(Task& task, TensorPlace place, const aclTensor* tensor, void* addres
   });
 }
 
-aclOpExecutor* make_executor(TaskPtr task) {
+[[gnu::always_inline]] inline aclOpExecutor* make_executor(TaskPtr task) {
   return static_cast<aclOpExecutor*>(immortal<Executors>().insert({std::move(task)}));
 }
 

@@ -71,9 +71,10 @@ class HandleTable {
 
   // A copy of the object, or an empty one.
   T find(const void* handle) {
-    T copy{};
-    visit(handle, [&](const T& value) { copy = value; });
-    return copy;
+    Slot* slot = slot_at(index_in(handle));
+    if (slot == nullptr) return {};
+    const std::scoped_lock lock(slot->lock);
+    return holds(*slot, handle) ? *slot->value : T{};
   }
 
   // Like visit, and ends the handle's life if the visitor returns true.
@@ -131,6 +132,10 @@ class HandleTable {
     return std::bit_cast<uint64_t>(handle) >> 4 & 0xFFFFFF;
   }
 
+  static bool holds(const Slot& slot, const void* handle) {
+    return slot.value && handle == encode(index_in(handle), slot.generation);
+  }
+
   Slot* slot_at(uint32_t index) {
     if (index >= kCapacity) return nullptr;
     Slot* chunk = chunks_[index / kChunkSize].load(std::memory_order_acquire);
@@ -142,7 +147,7 @@ class HandleTable {
     Slot* slot = slot_at(index_in(handle));
     if (slot == nullptr) return false;
     const std::scoped_lock lock(slot->lock);
-    if (!slot->value || handle != encode(index_in(handle), slot->generation)) return false;
+    if (!holds(*slot, handle)) return false;
     visitor(*slot);
     return true;
   }

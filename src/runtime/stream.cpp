@@ -44,6 +44,9 @@ void wait_until_idle(const Stream& stream) {
        stream);
 }
 
+// Out of line, so that a call that names its stream saves no registers for this.
+[[gnu::noinline]] Handle current_default_stream() { return current_context()->default_stream; }
+
 bool retire(Handle handle) {
   const std::optional<StreamPtr> stream = streams().table.take(handle);
   if (!stream) return false;
@@ -139,8 +142,7 @@ void destroy_stream(Handle stream, bool wait) {
 }
 
 StreamPtr any_stream(Handle stream) {
-  StreamPtr found =
-      streams().table.find(stream != nullptr ? stream : current_context()->default_stream);
+  StreamPtr found = streams().table.find(stream != nullptr ? stream : current_default_stream());
   if (found == nullptr) refuse_stale(stream);
   return found;
 }

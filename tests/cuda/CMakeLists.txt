@@ -22,6 +22,11 @@ foreach(suite IN ITEMS operators runtime)
   endforeach()
 endforeach()
 
+add_test(NAME emulated.trace COMMAND diagnostics_test --gtest_brief=1
+         --gtest_filter=Trace.Shows*:Trace.Draws*:Trace.Follows*:Trace.Prints*)
+set_tests_properties(emulated.trace PROPERTIES LABELS cuda FAIL_REGULAR_EXPRESSION "stand-in: "
+                     ENVIRONMENT_MODIFICATION "${on_stand_in}")
+
 if(NOT FOOTHILL_SANITIZE)
   add_test(NAME emulated.gpu_kit
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/gpu_kit.sh ${PROJECT_BINARY_DIR}/../foothill-gpu-kit.tar.gz)

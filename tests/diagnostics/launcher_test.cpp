@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "diagnostics/process.h"
 
@@ -26,6 +27,19 @@ PROGRAM(touches_between_operators) {
     ok(aclrtSynchronizeStream(nullptr));
     require(*x == static_cast<float>(i + 1), "the host sees the result");
   }
+}
+
+PROGRAM(shares_device_memory_with_operators) {
+  constexpr size_t kCount = 3 << 20;  // More than is lent at once.
+  float* x = on_device(kCount);
+  std::fill_n(x, kCount, 2);
+  RUN(aclnnInplaceNeg, nullptr, tensor(x, {kCount - 1}));
+  x[kCount - 1] = 5;
+  while (*static_cast<volatile float*>(x + kCount - 2) == 2) std::this_thread::yield();
+  ok(aclrtSynchronizeStream(nullptr));
+  Floats expected(kCount, -2);
+  expected.back() = 5;
+  require(download(x, kCount) == expected, "neither side loses a write");
 }
 
 PROGRAM(ends_with) {
@@ -72,6 +86,12 @@ TEST_F(Launcher, HidesDeviceMemoryAgainAtTheNextTask) {
   EXPECT_THAT(check(program("touches_between_operators")).err, Not(HasSubstr("failed")));
   ASSERT_EQ(findings().size(), 1U);
   EXPECT_EQ(findings()[0].at("count"), 3);
+}
+
+TEST_F(Launcher, AHostThatUsesDeviceMemoryGoesOnAsWithoutTheChecker) {
+  const Words command = program("shares_device_memory_with_operators");
+  EXPECT_EQ(check(command, {"--disable", "host-access"}).status, 0);
+  EXPECT_EQ(check(command, {"--disable", "host-access,uninitialised"}).status, 0);
 }
 
 TEST_F(Launcher, TheVariableDoesTheSameWithoutIt) {

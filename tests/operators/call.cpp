@@ -153,7 +153,9 @@ aclnnStatus BoundCall::plan() const {
   uint64_t workspace_size = kUntouched;
   aclOpExecutor* executor = nullptr;
   const aclnnStatus status = entry_points_.phase_one(handles, &workspace_size, &executor);
-  EXPECT_EQ(workspace_size, status == 0 ? 0 : kUntouched);
+  if (status != 0 || !is_checked()) {
+    EXPECT_EQ(workspace_size, status == 0 ? 0 : kUntouched);
+  }
   EXPECT_EQ(executor != nullptr, status == 0);
   if (executor != nullptr) aclDestroyAclOpExecutor(executor);
   return status;
@@ -163,7 +165,9 @@ aclnnStatus BoundCall::run() const {
   uint64_t workspace_size = 0;
   aclOpExecutor* executor = nullptr;
   aclnnStatus status = entry_points_.phase_one(handles, &workspace_size, &executor);
-  if (status == 0) status = entry_points_.phase_two(nullptr, workspace_size, executor, nullptr);
+  const auto workspace = workspace_size == 0 ? nullptr : device_memory(workspace_size);
+  if (status == 0)
+    status = entry_points_.phase_two(workspace.get(), workspace_size, executor, nullptr);
   return status == 0 ? aclrtSynchronizeStream(nullptr) : status;
 }
 

@@ -88,9 +88,9 @@ TEST(Capture, TakesTasksFromAnyThreadAndLeavesOtherStreamsAlone) {
   const DeviceVector eager({1});
   aclrtStream other = new_stream();
   aclrtEvent earlier = new_event();
-  aclmdlRI finished = capture(other, [&] { EXPECT_OK(eager.add(eager, other)); });
+  const OwnedGraph finished = capture(other, [&] { EXPECT_OK(eager.add(eager, other)); });
   ASSERT_OK(aclrtRecordEvent(earlier, session.stream));
-  aclmdlRI graph = capture(session.stream, [&] {
+  const OwnedGraph graph = capture(session.stream, [&] {
     on_new_thread([&] {
       ASSERT_OK(aclrtSetDevice(0));
       EXPECT_OK(captured.add(captured, session.stream));
@@ -213,7 +213,7 @@ TEST(Capture, SpreadsThroughEventsAndKeepsTheirOrder) {
   aclrtStream third = new_stream();
   const DeviceVector a({1});
   const DeviceVector b({10});
-  aclmdlRI graph = capture(first, [&] {
+  const OwnedGraph graph = capture(first, [&] {
     EXPECT_OK(a.add(a, first));
     order_streams(first, second);
     EXPECT_OK(b.add(a, second));
@@ -259,7 +259,7 @@ TEST(Capture, EndsWithoutAGraphIfSomethingIsLeftOpen) {
 TEST(Capture, KeepsTheTasksOfAJoinedStreamThatIsDestroyed) {
   const Session session;
   const DeviceVector value({1});
-  aclmdlRI graph = capture(session.stream, [&] {
+  const OwnedGraph graph = capture(session.stream, [&] {
     aclrtStream side = new_stream();
     order_streams(session.stream, side);
     EXPECT_OK(value.add(value, side));

@@ -17,6 +17,20 @@ inline aclmdlRI capture(aclrtStream stream, const std::function<void()>& calls) 
   return graph;
 }
 
+// Declared after the memory of its tasks, it is destroyed before that, as the manual demands.
+class OwnedGraph {
+ public:
+  OwnedGraph(aclmdlRI graph) : graph_(graph) {}
+  ~OwnedGraph() { EXPECT_OK(aclmdlRIDestroy(graph_)); }
+  OwnedGraph(const OwnedGraph&) = delete;
+  OwnedGraph& operator=(const OwnedGraph&) = delete;
+
+  operator aclmdlRI() const { return graph_; }
+
+ private:
+  aclmdlRI graph_;
+};
+
 inline void replay(aclmdlRI graph, aclrtStream stream) {
   EXPECT_OK(aclmdlRIExecuteAsync(graph, stream));
   EXPECT_OK(aclrtSynchronizeStream(stream));

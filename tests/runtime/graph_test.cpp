@@ -30,7 +30,7 @@ TEST(Graph, RunsOnlyWhenLaunchedAndReadsTheCurrentContents) {
   const DeviceVector sum({1, 2});
   const DeviceVector step({10, 20});
   ASSERT_OK(sum.add(sum, session.stream));
-  aclmdlRI graph = capture(session.stream, [&] {
+  const OwnedGraph graph = capture(session.stream, [&] {
     EXPECT_OK(sum.add(step, session.stream, 3));
     EXPECT_OK(sum.add(sum, session.stream));
   });
@@ -59,7 +59,7 @@ TEST(Graph, KeepsTheAddressesOfAnExecutorThatIsReboundLater) {
   aclTensor* self = describe_floats(first.data, 1);
   aclOpExecutor* executor = plan_inplace_add(self, self);
   ASSERT_OK(aclSetAclOpExecutorRepeatable(executor));
-  aclmdlRI graph =
+  const OwnedGraph graph =
       capture(session.stream, [&] { EXPECT_OK(run_inplace_add(executor, session.stream)); });
   ASSERT_OK(aclSetOutputTensorAddr(executor, 0, self, second.data));
   ASSERT_OK(aclDestroyAclOpExecutor(executor));
@@ -88,6 +88,7 @@ TEST(Graph, RepeatsCopiesFillsAndHostFunctions) {
     replay(graph, session.stream);
     EXPECT_EQ(Floats(host, host + 2), (Floats{expected, 0}));
   }
+  EXPECT_OK(aclmdlRIDestroy(graph));
   EXPECT_OK(aclrtFreeHost(pinned));
 }
 
@@ -164,7 +165,8 @@ TEST(Graph, MayBeLongerThanAQueue) {
 TEST(Graph, RunsOneAtATimeAcrossStreams) {
   const Session session;
   const DeviceVector value({1});
-  aclmdlRI graph = capture(session.stream, [&] { EXPECT_OK(value.add(value, session.stream)); });
+  const OwnedGraph graph =
+      capture(session.stream, [&] { EXPECT_OK(value.add(value, session.stream)); });
   Gate gate(session.stream);
   ASSERT_OK(aclmdlRIExecuteAsync(graph, session.stream));
   EXPECT_REFUSED(aclmdlRIExecute(graph, 5), ACL_ERROR_RT_STREAM_SYNC_TIMEOUT, "5 ms");
@@ -176,7 +178,7 @@ TEST(Graph, CanBeLaunchedByManyThreads) {
   const Session session;
   const DeviceVector sum({0});
   const DeviceVector one({1});
-  aclmdlRI graph = capture(session.stream, [&] {
+  const OwnedGraph graph = capture(session.stream, [&] {
     for (int i = 0; i < 5; ++i) EXPECT_OK(sum.add(one, session.stream));
   });
   std::vector<std::jthread> threads;
@@ -196,7 +198,8 @@ TEST(Graph, CanBeLaunchedByManyThreads) {
 TEST(Graph, UnderLaunchBlockingIsCapturedAsUsualAndRunsAtOnce) {
   const Session session(Variables{{"ASCEND_LAUNCH_BLOCKING", "1"}});
   const DeviceVector value({1});
-  aclmdlRI graph = capture(session.stream, [&] { EXPECT_OK(value.add(value, session.stream)); });
+  const OwnedGraph graph =
+      capture(session.stream, [&] { EXPECT_OK(value.add(value, session.stream)); });
   EXPECT_EQ(value.read(), Floats{1});
   Gate gate(session.stream);
   EXPECT_TRUE(gate.blocks([&] { EXPECT_OK(aclmdlRIExecuteAsync(graph, session.stream)); }));
@@ -250,7 +253,7 @@ TEST(TaskGroup, IsReplacedInItsPlaceForLaterRunsOnly) {
   const DeviceVector value({1});
   const DeviceVector one({1});
   aclrtTaskGrp group = nullptr;
-  aclmdlRI graph = capture(stream, [&] {
+  const OwnedGraph graph = capture(stream, [&] {
     EXPECT_OK(value.add(value, stream));
     group = task_group(stream, [&] { EXPECT_OK(value.add(one, stream, 3)); });
     EXPECT_OK(value.add(value, stream));
@@ -273,7 +276,7 @@ TEST(TaskGroup, LeavesOutTheTasksOfOtherStreams) {
   const DeviceVector inside({1});
   const DeviceVector beside({1});
   aclrtTaskGrp group = nullptr;
-  aclmdlRI graph = capture(stream, [&] {
+  const OwnedGraph graph = capture(stream, [&] {
     order_streams(stream, side);
     group = task_group(stream, [&] {
       EXPECT_OK(inside.add(inside, stream));
@@ -334,7 +337,7 @@ TEST(GraphReport, ListsTheTasksInOrder) {
   aclrtStream side = new_stream();
   int32_t side_id = -1;
   ASSERT_OK(aclrtStreamGetId(side, &side_id));
-  aclmdlRI graph = capture(session.stream, [&] {
+  const OwnedGraph graph = capture(session.stream, [&] {
     EXPECT_OK(value.add(value, session.stream));
     order_streams(session.stream, side);
     EXPECT_OK(aclrtMemsetAsync(value.data, 4, 0, 4, side));

@@ -47,6 +47,9 @@ inline bool on_gpu() {
   return device != nullptr && strcasecmp(device, "cuda") == 0;
 }
 
+// Whether the suite runs under `foothill check`, where operators ask for a workspace.
+inline bool is_checked() { return std::getenv("FOOTHILL_CHECK") != nullptr; }
+
 // A GPU compiles a kernel for each combination of dtypes, which for all that the tests try takes
 // long. So there they keep their shapes, strides and overlaps but draw fewer dtypes, unless
 // FOOTHILL_TEST_ALL_DTYPES is set.

@@ -3,105 +3,124 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <system_error>
-#include <utility>
 
 #include "core/text.h"
 
 namespace foothill::diagnostics {
 namespace {
 
+constexpr size_t kHugePageSize = 2 << 20;
 // Tensors that all start on a page would walk through the same cache sets in step.
-constexpr size_t kStaggerStep = 512;
-constexpr size_t kStaggerSteps = 8;
+constexpr size_t kStaggerStep = 11 * 512;
+constexpr size_t kStaggerSteps = 32;
+constexpr size_t kLargestLoan = 4 << 20;
+constexpr int kAccessible = PROT_READ | PROT_WRITE;
 
 std::byte* as_pointer(uintptr_t address) { return std::bit_cast<std::byte*>(address); }
 
-uintptr_t checked_mapping(void* mapping, size_t size) {
-  if (mapping == MAP_FAILED) {
-    fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
-         "the checker cannot reserve {} of address space: {}. Lift `ulimit -v`, or lower "
-         "FOOTHILL_MEMORY.",
-         format_bytes(static_cast<int64_t>(size)), std::generic_category().message(errno));
-  }
-  madvise(mapping, size, MADV_DONTDUMP);  // Writing a core file would touch every page.
-  return reinterpret_cast<uintptr_t>(mapping);
+size_t rounded_up(size_t size, size_t multiple) {
+  return (size + multiple - 1) / multiple * multiple;
 }
 
-uintptr_t map_pages(size_t size, bool shared) {
-  const int flags = (shared ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS | MAP_NORESERVE;
-  return checked_mapping(mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0), size);
+// At `address`, unless that is 0. Pages that were there are gone.
+void* map_fresh(uintptr_t address, size_t size, int protection) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED : 0);
+  return mmap(as_pointer(address), size, protection, flags, -1, 0);
+}
+
+uintptr_t reserve_range(size_t size, int protection) {
+  void* const mapping = map_fresh(0, size, protection);
+  if (mapping == MAP_FAILED) {
+    fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
+         "the checker cannot reserve {} of address space: {}. It needs `ulimit -v` unlimited and "
+         "vm.overcommit_memory below 2.",
+         format_bytes(static_cast<int64_t>(size)), std::generic_category().message(errno));
+  }
+  return reinterpret_cast<uintptr_t>(mapping);
 }
 
 }  // namespace
 
 Arena::Arena(size_t size, bool hidden)
-    : size_(round_up(static_cast<int64_t>(size), getpagesize())),
-      hidden_(hidden),
-      own_(map_pages(size_, hidden)),
-      client_(hidden ? map_pages(size_, false) : own_) {
-  if (hidden) map_for_client();
-}
-
-// Remapping none of a shared mapping maps its pages again.
-void Arena::map_for_client() {
-  checked_mapping(
-      mremap(as_pointer(own_), 0, size_, MREMAP_MAYMOVE | MREMAP_FIXED, as_pointer(client_)),
-      size_);
-  is_revealed_ = true;
-  hide();
-}
+    : size_(rounded_up(size, kHugePageSize)),
+      own_(reserve_range(size_, kAccessible)),
+      client_(hidden ? reserve_range(size_, PROT_NONE) : own_) {}
 
 Block Arena::allocate(size_t size) {
   if (size > size_) return nullptr;
+  const bool is_large = size >= kHugePageSize;
   std::unique_lock lock(mutex);
-  const size_t lead = kMargin + (allocated_++ % kStaggerSteps * kStaggerStep);
-  const size_t length = round_up(static_cast<int64_t>(lead + size + kMargin), getpagesize());
-  const auto first_gap_from = [&](size_t offset) {
-    for (auto slot = slots_.lower_bound(offset);
-         slot != slots_.end() && slot->first < offset + length; ++slot) {
-      offset = slot->first + slot->second;
-    }
-    return offset;
-  };
-  size_t offset = first_gap_from(next_);
-  if (offset + length > size_) offset = first_gap_from(0);
-  if (offset + length > size_) return nullptr;
-  slots_.emplace(offset, length);
-  next_ = offset + length;
+  const size_t stagger = is_large ? allocated_++ % kStaggerSteps * kStaggerStep : 0;
+  const size_t length =
+      rounded_up(size + (2 * kMargin) + (is_large ? stagger + kHugePageSize : 0), getpagesize());
+  const std::optional<Span> slot = slots_.take(length);
+  if (!slot) return nullptr;
   lock.unlock();
-  return {as_pointer(client_ + offset + lead), [this, offset](std::byte*) { release(offset); }};
-}
 
-void Arena::release(size_t offset) {
-  const std::scoped_lock lock(mutex);
-  const auto slot = slots_.find(offset);
-  madvise(as_pointer(own_ + offset), slot->second, hidden_ ? MADV_REMOVE : MADV_DONTNEED);
-  slots_.erase(slot);
-}
-
-bool Arena::reveal(Span bytes) {
-  bytes = bytes & span();
-  bytes.begin -= bytes.begin % getpagesize();
-  is_revealed_ = true;
-  return mprotect(as_pointer(bytes.begin), bytes.size(), PROT_READ | PROT_WRITE) == 0;
-}
-
-void Arena::hide() {
-  if (std::exchange(is_revealed_, false)) mprotect(as_pointer(client_), size_, PROT_NONE);
-}
-
-void Arena::take_private_copy() {
-  if (!hidden_) return;
-  const std::scoped_lock lock(mutex);
-  std::byte* const copy = as_pointer(map_pages(size_, true));
-  for (const auto& [offset, length] : slots_) {
-    std::memcpy(copy + offset, as_pointer(own_ + offset), length);
+  uintptr_t start = own_ + slot->begin + kMargin;
+  if (is_large) {
+    start = rounded_up(start, kHugePageSize);
+    madvise(as_pointer(start), stagger + size, MADV_HUGEPAGE);
   }
-  checked_mapping(mremap(copy, size_, size_, MREMAP_MAYMOVE | MREMAP_FIXED, as_pointer(own_)),
-                  size_);
-  map_for_client();
+  return {as_pointer(start + stagger - offset_for_tasks()),
+          [this, slot](std::byte*) { release(*slot); }};
+}
+
+// Unlike MADV_DONTNEED, a fresh mapping also frees page tables and rejoins its neighbours.
+void Arena::release(Span slot) {
+  if (static_cast<size_t>(slot.size()) < kHugePageSize) {
+    madvise(as_pointer(own_ + slot.begin), slot.size(), MADV_DONTNEED);
+  } else {
+    map_fresh(own_ + slot.begin, slot.size(), kAccessible);
+  }
+  const std::scoped_lock lock(mutex);
+  slots_.give_back(slot);
+}
+
+bool Arena::lend(uintptr_t address) {
+  const std::scoped_lock lock(mutex);
+  const size_t offset = address - client_;
+  const size_t page = offset - (offset % getpagesize());
+  const size_t window = offset - (offset % kLargestLoan);
+  const Span loan = slots_.around(offset).value_or(Span{page, page + getpagesize()}) &
+                    Span{window, window + kLargestLoan};
+  // Another thread may have been quicker.
+  if (const auto after = loans_.upper_bound(offset); after != loans_.begin()) {
+    const auto& [first, bytes] = *std::prev(after);
+    if (offset < first + bytes.size()) return true;
+  }
+  has_loans_ = true;
+  const std::vector<std::byte>& bytes =
+      loans_[loan.begin] = {as_pointer(own_ + loan.begin), as_pointer(own_ + loan.end)};
+  // Filled elsewhere first, so that no other thread sees it half done.
+  void* const copy = map_fresh(0, bytes.size(), kAccessible);
+  if (copy == MAP_FAILED) return false;
+  std::memcpy(copy, bytes.data(), bytes.size());
+  return mremap(copy, bytes.size(), bytes.size(), MREMAP_MAYMOVE | MREMAP_FIXED,
+                as_pointer(client_ + loan.begin)) != MAP_FAILED;
+}
+
+void Arena::take_back() {
+  if (!has_loans_) return;
+  const std::scoped_lock lock(mutex);
+  for (const auto& [offset, lent] : loans_) {
+    std::byte* const copy = as_pointer(client_ + offset);
+    std::byte* const own = as_pointer(own_ + offset);
+    // From here on, a thread that writes traps again.
+    mprotect(copy, lent.size(), PROT_READ);
+    if (std::memcmp(copy, lent.data(), lent.size()) != 0) {
+      // A task may have written the other bytes meanwhile.
+      for (size_t at = 0; at < lent.size(); ++at) {
+        if (copy[at] != lent[at]) own[at] = copy[at];
+      }
+    }
+    map_fresh(client_ + offset, lent.size(), PROT_NONE);
+  }
+  loans_.clear();
+  has_loans_ = false;
 }
 
 }  // namespace foothill::diagnostics

@@ -1,22 +1,24 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "core/backend.h"
-#include "diagnostics/check/byte_set.h"
+#include "diagnostics/check/slots.h"
 
 namespace foothill::diagnostics {
 
 // The address space from which the checker allocates. It leaves room around each block, and comes
-// back to an address only after all others, so a stray or stale pointer still names its block.
-// All of it is mapped, so a task that follows such a pointer cannot crash.
+// back to an address only much later, so a stray or stale pointer still names its block.
+// All of it is mapped, so a task that follows such a pointer cannot crash. Thread-safe.
 class Arena {
  public:
   // How far a pointer may stray from a block without reaching another's room.
   static constexpr size_t kMargin = 16 << 10;
 
-  // The pages of a `hidden` arena are mapped twice: for tasks, and inaccessibly for the client.
+  // A `hidden` arena gives the client addresses in a second range, which is inaccessible.
   Arena(size_t size, bool hidden);
 
   // At the client's address. Null if there is no room.
@@ -27,28 +29,27 @@ class Arena {
   // What to add to those for a task.
   [[nodiscard]] intptr_t offset_for_tasks() const { return static_cast<intptr_t>(own_ - client_); }
 
-  // Lets the client at the pages of a span, until the next `hide`. False if the system refuses.
-  bool reveal(Span bytes);
-  void hide();
-
-  // The child of a fork shares the pages of a hidden arena until it calls this.
-  void take_private_copy();
+  // Puts a copy of the pages around an address in the client's range, so that a client that has
+  // touched it can go on. Mapping the pages twice would be simpler, but shared memory gets no huge
+  // pages, is many times slower to allocate, and stays shared after a fork.
+  // False if the system refuses.
+  bool lend(uintptr_t address);
+  // Takes back all copies, with what the client has changed in them.
+  void take_back();
 
   // For pthread_atfork.
   std::mutex mutex;
 
  private:
-  void map_for_client();
-  void release(size_t offset);
+  void release(Span slot);
 
   const size_t size_;
-  const bool hidden_;
-  uintptr_t own_;
-  uintptr_t client_;
-  bool is_revealed_ = false;
-  std::map<size_t, size_t> slots_;  // From offset to size, with both margins.
-  size_t next_ = 0;
+  const uintptr_t own_;
+  const uintptr_t client_;
+  Slots slots_{size_};  // Each holds a block and its margins.
   uint32_t allocated_ = 0;
+  std::map<size_t, std::vector<std::byte>> loans_;  // From offset to the bytes as they were lent.
+  std::atomic<bool> has_loans_ = false;
 };
 
 }  // namespace foothill::diagnostics

@@ -30,20 +30,11 @@ Checker::Checker(const DiagnosticSettings& settings) : findings_(settings) {
   pthread_atfork(lock, kUnlock, [] {
     only_checker->findings_.forget();
     only_checker->is_forked_ = true;
-    only_checker->shares_memory_with_parent_ = true;
     kUnlock();
   });
 }
 
-// Most children never use the library, and should not pay for a copy of all device memory.
-void Checker::call_began() {
-  if (!shares_memory_with_parent_) return;
-  const Lock lock(mutex_);
-  if (shares_memory_with_parent_ && memory_.device_arena() != nullptr) {
-    memory_.device_arena()->take_private_copy();
-  }
-  shares_memory_with_parent_ = false;
-}
+void Checker::call_began() { memory_.hide_from_host(); }
 
 bool Checker::finish() {
   const Lock lock(mutex_);
@@ -58,7 +49,6 @@ bool Checker::finish() {
 bool Checker::on_host_access(uintptr_t address) {
   Checker& checker = *only_checker;
   if (!checker.memory_.device_arena()->span().contains({address, address + 1})) return false;
-  checker.call_began();
   const CallSite* const site = CallSite::of_caller();
   const Lock lock(checker.mutex_);
   return checker.memory_.host_touches(address, site);
@@ -130,23 +120,23 @@ void Checker::release(const AllocationPtr& allocation) {
                           const char* advice) {
     Party party{user.name, here};
     party.argument = user.argument;
-    findings_.add(
-        Finding(FindingKind::use_after_free, party,
-                fmt::format("{} releases memory in which {} {}.", here.function, user.text(), when),
-                advice)
-            .see("user", user)
-            .in(bytes, allocation.get()));
+    findings_.add(Finding(FindingKind::use_after_free, party,
+                          fmt::format("{} releases memory that is in use: {} there{}.",
+                                      here.function, user.text(), when),
+                          advice)
+                      .see("user", user)
+                      .in(bytes, allocation.get()));
   };
   const Region whole{allocation->span.begin, allocation->span.size()};
   const auto& graph_uses = allocation->graph_uses;
   if (const auto pending = allocation->accesses.find_conflict(
           whole, true, [&](Turn turn) { return ordering_.precedes_host(turn); })) {
-    report(pending->party, pending->bytes, "and nothing has waited for that",
+    report(pending->party, pending->bytes, ", and nothing has waited for that",
            "Freeing does not wait for queued work. Synchronise the stream first.");
   } else if (const auto use = std::ranges::find_if(
                  graph_uses, [](const auto& any) { return !any.task.expired(); });
              use != graph_uses.end()) {
-    report(use->party, use->bytes, "whenever its graph runs",
+    report(use->party, use->bytes, " whenever its graph runs",
            "Keep the memory until aclmdlRIDestroy has destroyed the graph.");
   }
   if (!allocation->location.is_device()) transfers_.before_access(allocation->span, true);

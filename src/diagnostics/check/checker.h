@@ -76,7 +76,6 @@ class Checker {
   std::map<const CallSite*, int> callbacks_from_site_;
 
   bool is_forked_ = false;
-  std::atomic<bool> shares_memory_with_parent_ = false;
 };
 
 }  // namespace foothill::diagnostics

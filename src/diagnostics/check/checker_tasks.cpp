@@ -140,7 +140,6 @@ Ticket Checker::enqueue(const runtime::Stream& stream, TaskPtr task,
     const auto known = stream_of_queue_.find(wait->marker.queue.get());
     if (known != stream_of_queue_.end()) awaited = {known->second, wait->marker.ticket};
   }
-  memory_.hide_from_host();
   // A graph's tasks had this check at their capture.
   if (task->op == nullptr && !task->provenance->is_captured) {
     check_documented_alignment(*task, memory_.allocations, findings_);

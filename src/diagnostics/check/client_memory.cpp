@@ -159,15 +159,14 @@ bool ClientMemory::host_touches(uintptr_t address, const CallSite* site) {
                         "The host cannot reach an NPU's memory. Move the data with aclrtMemcpy.")
                     .see("access", Origin{"", site})
                     .in(byte, allocation.get()));
-  if (allocation == nullptr) return device_arena()->reveal(byte);
   // There is no telling what else it does there.
-  if (allocation->written) allocation->written->assign(allocation->span, true);
-  return device_arena()->reveal(
-      {std::min(address, allocation->span.begin), std::max(byte.end, allocation->span.end)});
+  if (allocation != nullptr && allocation->written)
+    allocation->written->assign(allocation->span, true);
+  return device_arena()->lend(address);
 }
 
-void ClientMemory::hide_from_host() {
-  if (device_arena_ != nullptr) device_arena()->hide();
+void ClientMemory::hide_from_host() const {
+  if (device_arena_ != nullptr) device_arena()->take_back();
 }
 
 void ClientMemory::lock_arenas() {

@@ -37,8 +37,8 @@ class ClientMemory {
   [[nodiscard]] Arena* device_arena() const { return device_arena_; }
   // Reports the host's touch, and lets it go on. False if it cannot.
   bool host_touches(uintptr_t address, const CallSite* site);
-  // Ends what that has allowed.
-  void hide_from_host();
+  // Ends what that has allowed, and so brings the host's view and the tasks' together. Thread-safe.
+  void hide_from_host() const;
 
   // For pthread_atfork.
   void lock_arenas();

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/float_mode.h"
+#include "core/lifetime.h"
 #include "core/promotion.h"
 
 namespace foothill::diagnostics {
@@ -12,31 +13,47 @@ namespace {
 
 bool holds_integers(DType type) { return category_of(type) <= Category::integer; }
 
+// Kept from task to task, since fresh pages would cost more than the copy.
+struct SavedInputs {
+  std::array<std::vector<std::byte>, kMaxOperands> by_operand;
+};
+
 // Adding 1 to an exponent of all ones carries into the sign. Without a branch, this vectorises.
 template <class Bits>
-bool all_finite(const std::byte* first, int64_t count, Bits exponent) {
+bool all_finite(const Region& numbers, Bits exponent) {
   const Bits lowest = exponent & -exponent;
   Bits carried = 0;
-  for (int64_t i = 0; i < count; ++i) {
+  const auto add = [&](uintptr_t address) {
     Bits bits;
-    std::memcpy(&bits, first + (i * sizeof bits), sizeof bits);
+    std::memcpy(&bits, std::bit_cast<const void*>(address), sizeof bits);
     carried |= static_cast<Bits>((bits & exponent) + lowest);
-  }
+  };
+  // The two innermost loops are spelled out, since either may be short.
+  Region outer = numbers;
+  const int64_t runs = numbers.rank == 0 ? 1 : std::exchange(outer.extents[0], 1);
+  outer.any_element([&](uintptr_t first) {
+    for (int64_t run = 0; run < runs; ++run, first += numbers.strides[0]) {
+      if (numbers.element_size == sizeof(Bits)) {
+        add(first);
+        continue;
+      }
+      for (int64_t at = 0; at < numbers.element_size; at += sizeof(Bits)) add(first + at);
+    }
+    return false;
+  });
   return carried >> ((8 * sizeof(Bits)) - 1) == 0;
 }
 
-// Of elements without gaps.
-bool all_finite(const std::byte* first, int64_t count, DType type) {
-  if (category_of(type) == Category::complex) return all_finite(first, 2 * count, part_of(type));
-  switch (type) {
+bool all_finite(const Region& elements, DType type) {
+  switch (part_of(type)) {
     case DType::f16:
-      return all_finite<uint16_t>(first, count, 0x7C00);
+      return all_finite<uint16_t>(elements, 0x7C00);
     case DType::bf16:
-      return all_finite<uint16_t>(first, count, 0x7F80);
+      return all_finite<uint16_t>(elements, 0x7F80);
     case DType::f32:
-      return all_finite<uint32_t>(first, count, 0x7F800000);
+      return all_finite<uint32_t>(elements, 0x7F800000);
     case DType::f64:
-      return all_finite<uint64_t>(first, count, 0x7FF0000000000000);
+      return all_finite<uint64_t>(elements, 0x7FF0000000000000);
     default:
       return true;
   }
@@ -77,14 +94,15 @@ ValueCheck::ValueCheck(const Task& task)
     const Footprint read = work_.footprint(input);
     if (!may_overlap(work_.footprint(0), read)) continue;
     Operand& operand = work_.operands[input];
-    saved_inputs_[input].assign(operand.first_element(), operand.first_element() + read.span());
-    operand.data = saved_inputs_[input].data();
+    std::vector<std::byte>& saved = per_thread<SavedInputs>().by_operand[input];
+    saved.assign(operand.first_element(), operand.first_element() + read.span());
+    operand.data = saved.data();
     operand.offset = 0;
   }
 }
 
 template <class Visitor>
-bool ValueCheck::any_row(const Visitor& visitor) const {
+bool ValueCheck::any_element(const Visitor& visitor) const {
   const Layout& layout = work_.layout;
   for (int64_t row = 0; row < work_.count / layout.extents[0]; ++row) {
     Addresses first{};
@@ -95,16 +113,13 @@ bool ValueCheck::any_row(const Visitor& visitor) const {
         first[operand] += rest % layout.extents[axis] * layout.strides[operand][axis];
       }
     }
-    if (visitor(first)) return true;
+    for (int64_t index = 0; index < layout.extents[0]; ++index) {
+      if (visitor(first)) return true;
+      for (int operand = 0; operand < layout.operand_count; ++operand)
+        first[operand] += layout.strides[operand][0];
+    }
   }
   return false;
-}
-
-ValueCheck::Addresses ValueCheck::element_of(Addresses row, int64_t index) const {
-  for (int operand = 0; operand < work_.layout.operand_count; ++operand) {
-    row[operand] += index * work_.layout.strides[operand][0];
-  }
-  return row;
 }
 
 Scalar ValueCheck::value_at(const Addresses& element, int operand) const {
@@ -134,23 +149,20 @@ ValueCheck::Fault ValueCheck::fault_at(const Addresses& element, std::string_vie
 }
 
 std::optional<ValueCheck::Fault> ValueCheck::find_new_non_finite() const {
-  const Layout& layout = work_.layout;
   const DType out = work_.operands[0].dtype;
   if (holds_integers(out) || (plan_ != nullptr && !plan_->scalars_are_finite)) return {};
+  if (all_finite(region_of(work_, 0).coalesced(), out)) return {};
   std::optional<Fault> fault;
-  any_row([&](const Addresses& row) {
-    if (layout.strides[0][0] == size_of(out) && all_finite(row[0], layout.extents[0], out)) {
-      return false;
-    }
-    for (int64_t index = 0; index < layout.extents[0] && !fault; ++index) {
-      const Addresses element = element_of(row, index);
-      bool is_new = !all_finite(element[0], 1, out);
-      for (int input = 1; is_new && input < layout.operand_count; ++input) {
-        is_new = all_finite(element[input], 1, work_.operands[input].dtype);
-      }
-      if (is_new) fault = fault_at(element, "makes " + text_of(value_at(element, 0)), false);
-    }
-    return fault.has_value();
+  any_element([&](const Addresses& element) {
+    const auto is_finite_in = [&](int operand) {
+      const DType type = work_.operands[operand].dtype;
+      return all_finite(Region::of_bytes(element[operand], size_of(type)), type);
+    };
+    bool is_new = !is_finite_in(0);
+    for (int input = 1; is_new && input < work_.layout.operand_count; ++input)
+      is_new = is_finite_in(input);
+    if (is_new) fault = fault_at(element, "makes " + text_of(value_at(element, 0)), false);
+    return is_new;
   });
   return fault;
 }
@@ -161,14 +173,10 @@ std::optional<ValueCheck::Fault> ValueCheck::find_zero_divisor() const {
   if (divisor.operand < 0 && (divisor.scalar < 0 || !is_zero(work_.scalars[divisor.scalar])))
     return {};
   std::optional<Fault> fault;
-  any_row([&](const Addresses& row) {
-    for (int64_t index = 0; index < work_.layout.extents[0] && !fault; ++index) {
-      const Addresses element = element_of(row, index);
-      if (divisor.operand < 0 || is_zero(value_at(element, divisor.operand))) {
-        fault = fault_at(element, "divides an integer by zero", true);
-      }
-    }
-    return fault.has_value();
+  any_element([&](const Addresses& element) {
+    if (divisor.operand >= 0 && !is_zero(value_at(element, divisor.operand))) return false;
+    fault = fault_at(element, "divides an integer by zero", true);
+    return true;
   });
   return fault;
 }

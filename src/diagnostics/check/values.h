@@ -17,7 +17,7 @@ class ValueCheck {
     bool is_division;
   };
 
-  // Before the task runs, since it may overwrite its inputs.
+  // Before the task runs, since it may overwrite its inputs. One at a time on each thread.
   explicit ValueCheck(const Task& task);
 
   // Afterwards: the first element that is not finite although all that it was made from is, or
@@ -28,8 +28,7 @@ class ValueCheck {
   using Addresses = std::array<const std::byte*, kMaxOperands>;
 
   template <class Visitor>
-  bool any_row(const Visitor& visitor) const;
-  [[nodiscard]] Addresses element_of(Addresses row, int64_t index) const;
+  bool any_element(const Visitor& visitor) const;
   [[nodiscard]] Scalar value_at(const Addresses& element, int operand) const;
   [[nodiscard]] ArgumentName name_of_operand(int operand) const;
   [[nodiscard]] Fault fault_at(const Addresses& element, std::string_view deed,
@@ -40,7 +39,6 @@ class ValueCheck {
   const Operator& op_;
   const Plan* const plan_;
   PointwiseTask work_;
-  std::array<std::vector<std::byte>, kMaxOperands> saved_inputs_;
 };
 
 }  // namespace foothill::diagnostics
