@@ -31,7 +31,9 @@ foreach(dependency hwy::hwy fmt::fmt)
 endforeach()
 
 # The licences of what is bundled or compiled in, where the distribution provides them.
-foreach(package libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev)
+# That of libbacktrace is among GCC's.
+cmake_path(GET backtrace_folder FILENAME gcc_version)
+foreach(package libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev libgcc-${gcc_version}-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES ${licence} DESTINATION share/licenses RENAME ${package}.txt OPTIONAL)
 endforeach()

@@ -34,3 +34,6 @@ build race without_lines
 "$foothill" check ./without_lines >/dev/null 2>said || true
 expect_line '  call: +aclrtMemcpy in main \(\./without_lines\+0x[0-9a-f]+\)' "$(<said)"
 expect_line '  note: +Compile with -g .*' "$(<said)"
+
+listed() { FOOTHILL_SOC=$1 "$foothill" ops --json | grep -A 3 '"aclnnSqrt":' | grep -o '"listed.*'; }
+expect_equal "aclnnSqrt on an A2 and on a 310P" '"listed": true, "listed": false,' "$(listed 910B3) $(listed 310P3)"

@@ -41,7 +41,6 @@ void print_operators() {
   fmt::print("Operators and their dtypes on {}\n", chip.name);
   for (const Operator* op : all_operators()) {
     fmt::print("\n{}: {}\n", op->signature().name, op->signature().summary);
-    if (!op->is_listed_for(chip)) fmt::print("  The manuals do not list it for this chip.\n");
     for (const Parameter& parameter : op->parameters()) {
       fmt::print("  {:<8} {}\n", parameter.name,
                  parameter.has_dtypes() ? short_names(chip.family.supported(parameter.dtypes))

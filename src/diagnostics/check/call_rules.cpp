@@ -11,7 +11,7 @@ void check_listed_for_chip(const Task& task, Findings& findings) {
   findings.add({FindingKind::unsupported, Party::of(task, Party::kHost),
                 fmt::format("the manuals do not list {} for {} products, such as {}.",
                             task.op->signature().name, chip.family.name, chip.name),
-                "Build the result from operators that the chip has (see `foothill ops`), or choose "
+                "Build the result from operators that the chip has (see docs/operators.md), or choose "
                 "another chip with FOOTHILL_SOC."});
 }
 
