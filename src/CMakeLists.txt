@@ -45,17 +45,28 @@ foreach(unit IN LISTS units)
   set(stem ${generated}/families/unit_${unit})
   file(CONFIGURE OUTPUT ${stem}.inc CONTENT "${families_of_${unit}}")
   file(CONFIGURE OUTPUT ${stem}.cpp CONTENT [[
-#define FOOTHILL_FAMILIES "${stem}.inc"
+#define FOOTHILL_FAMILIES "families/unit_${unit}.inc"
 #include "backend/cpu/simd/family-inl.h"
 ]])
   list(APPEND core_sources ${stem}.cpp)
   list(APPEND kernel_sources ${stem}.cpp)
   set_property(SOURCE ${stem}.cpp PROPERTY COMPILE_OPTIONS -fno-math-errno)
+  set_property(SOURCE ${stem}.cpp PROPERTY INCLUDE_DIRECTORIES ${generated})
   if(NOT FOOTHILL_SANITIZE)
     # A kernel is one loop, and -O3 would compile a copy of it for each of its modes.
     set_property(SOURCE ${stem}.cpp APPEND PROPERTY COMPILE_OPTIONS -O2)
   endif()
 endforeach()
+
+option(FOOTHILL_ROUTINES "Build the operators that are not pointwise; off for tests that need none" ON)
+if(FOOTHILL_ROUTINES)
+  file(GLOB routine_sources CONFIGURE_DEPENDS ops/routines/*.cpp backend/cpu/engines/*.cpp)
+  file(GLOB engine_kernels CONFIGURE_DEPENDS backend/cpu/engines/simd/*.cpp)
+  file(GLOB companions CONFIGURE_DEPENDS api/opapi/*.cpp)
+  list(APPEND core_sources ${routine_sources} ${engine_kernels})
+  list(APPEND kernel_sources ${engine_kernels})
+  set_property(SOURCE ${engine_kernels} PROPERTY COMPILE_OPTIONS -fno-math-errno)
+endif()
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The text from which NVRTC compiles kernels at run time.
@@ -123,7 +134,7 @@ file(GLOB nnopbase_sources CONFIGURE_DEPENDS api/nnopbase/*.cpp)
 foothill_public_library(ascendcl ${ascendcl_sources})
 foothill_public_library(nnopbase ${nnopbase_sources})
 
-add_library(foothill_entry_points OBJECT ${generated}/operators.cpp)
+add_library(foothill_entry_points OBJECT ${generated}/operators.cpp ${companions})
 target_compile_options(foothill_entry_points PRIVATE ${library_options})
 target_include_directories(foothill_entry_points PRIVATE ${generated}/include)
 target_link_libraries(foothill_entry_points PRIVATE foothill_core)

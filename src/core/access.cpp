@@ -19,6 +19,19 @@ Region rows_of(const std::byte* address, const CopyTask& copy, size_t pitch) {
   return region;
 }
 
+std::vector<Access> accesses_of_routine(RoutineTask& routine, const Operator& op) {
+  std::vector<Access> accesses;
+  for (const bool writes : {true, false}) {
+    for (RoutineOperand& tensor : routine.operands) {
+      if (tensor.count == 0 || !(writes ? tensor.writes : tensor.reads)) continue;
+      accesses.push_back({region_of(tensor), &tensor.data,
+                          name_of(op, tensor.parameter, tensor.member), writes,
+                          op.parameters()[tensor.parameter].is_sparse});
+    }
+  }
+  return accesses;
+}
+
 }  // namespace
 
 Region Region::of_bytes(const void* address, size_t size) {
@@ -63,14 +76,34 @@ Region region_of(const PointwiseTask& task, int operand) {
   return region;
 }
 
+std::pair<uintptr_t, uintptr_t> hull_of(const View& view) {
+  int64_t last = view.offset;
+  for (int axis = 0; axis < view.rank; ++axis) last += (view.shape[axis] - 1) * view.strides[axis];
+  const auto base = reinterpret_cast<uintptr_t>(view.data);
+  if (view.dtype == DType::none) return {base + (view.offset / 2), base + (last / 2) + 1};
+  return {base + (view.offset * size_of(view.dtype)), base + ((last + 1) * size_of(view.dtype))};
+}
+
+Region region_of(const View& view) {
+  const auto [begin, end] = hull_of(view);
+  if (view.dtype == DType::none) return {begin, static_cast<int64_t>(end - begin)};
+  Region region{begin, size_of(view.dtype)};
+  for (int axis = view.rank - 1; axis >= 0; --axis) {
+    if (view.shape[axis] == 1) continue;
+    region.extents[region.rank] = view.shape[axis];
+    region.strides[region.rank++] = view.strides[axis] * region.element_size;
+  }
+  return region;
+}
+
 std::string ArgumentName::text() const {
   return member < 0 ? std::string(parameter) : fmt::format("{}[{}]", parameter, member);
 }
 
-ArgumentName name_of(const Operand& operand, const Operator& op) {
-  if (operand.parameter == Operand::kScratch) return {"a copy of an input"};
-  const Parameter& parameter = op.parameters()[operand.parameter];
-  return {parameter.name, parameter.type == CType::tensor_list ? operand.member : -1};
+ArgumentName name_of(const Operator& op, uint8_t place, uint16_t member) {
+  if (place == Operand::kScratch) return {"a copy of an input"};
+  const Parameter& parameter = op.parameters()[place];
+  return {parameter.name, parameter.type == CType::tensor_list ? member : -1};
 }
 
 std::vector<Access> accesses_of(PointwiseTask& step, const Operator& op) {
@@ -79,7 +112,8 @@ std::vector<Access> accesses_of(PointwiseTask& step, const Operator& op) {
   for (int index = 0; index < step.layout.operand_count; ++index) {
     Operand& operand = step.operands[index];
     if (operand.parameter == Operand::kScratch) continue;
-    accesses.push_back({region_of(step, index), &operand.data, name_of(operand, op), index == 0});
+    accesses.push_back({region_of(step, index), &operand.data,
+                        name_of(op, operand.parameter, operand.member), index == 0});
   }
   return accesses;
 }
@@ -99,6 +133,8 @@ std::vector<Access> accesses_of(Task& task) {
     return {
         {Region::of_bytes(fill->destination, fill->size), &fill->destination, {"devPtr"}, true}};
   }
+  if (auto* routine = std::get_if<RoutineTask>(&task.work))
+    return accesses_of_routine(*routine, *task.op);
   std::vector<Access> accesses;
   for (PointwiseTask& step : task.steps()) {
     const std::vector<Access> more = accesses_of(step, *task.op);

@@ -51,6 +51,10 @@ struct Region {
 };
 
 Region region_of(const PointwiseTask& task, int operand);
+// Of a view that is not empty. One of 4-bit elements counts with its gaps.
+Region region_of(const View& view);
+// From its first byte to just past its last.
+std::pair<uintptr_t, uintptr_t> hull_of(const View& view);
 
 // The client's name for an argument.
 struct ArgumentName {
@@ -62,13 +66,14 @@ struct ArgumentName {
   int member = -1;  // Of a list.
 };
 
-ArgumentName name_of(const Operand& operand, const Operator& op);
+ArgumentName name_of(const Operator& op, uint8_t place, uint16_t member);
 
 struct Access {
   Region region;
   std::byte** base;  // The task's own copy of the address that the client gave.
   ArgumentName name;
   bool writes;
+  bool is_sparse = false;  // Only some of the bytes may be touched.
 };
 
 // What is written comes first. An operand that is updated appears on both sides, and the

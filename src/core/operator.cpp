@@ -17,8 +17,9 @@ struct Registry {
 }  // namespace
 
 std::string_view c_name(CType type) {
-  constexpr std::array kNames{"aclTensor*", "aclTensorList*", "aclScalar*", "bool",        "int",
-                              "int64_t",    "float",          "double",     "aclDataType", "char*"};
+  constexpr std::array kNames{"aclTensor*", "aclTensorList*", "aclScalar*",  "aclIntArray*",
+                              "bool",       "int8_t",         "int",         "int64_t",
+                              "float",      "double",         "aclDataType", "char*"};
   return kNames[static_cast<size_t>(type)];
 }
 
@@ -42,6 +43,7 @@ const Operator* find_operator(std::string_view name) {
 }
 
 void check_alignment(const Parameter& parameter, DType dtype, const void* data) {
+  if (parameter.takes_any_address || dtype == DType::none) return;
   const auto alignment = static_cast<uintptr_t>(alignment_of(dtype));
   if ((reinterpret_cast<uintptr_t>(data) & (alignment - 1)) != 0) {
     fail(ACLNN_ERR_PARAM_INVALID, "{} has its data at {}, but {} needs a multiple of {} bytes.",

@@ -16,7 +16,9 @@ enum class CType : uint8_t {
   tensor,
   tensor_list,
   scalar,
+  int_array,
   c_bool,
+  c_int8,
   c_int,
   c_int64,
   c_float,
@@ -52,6 +54,13 @@ struct Parameter {
   bool has_first_dtype = false;  // It must have that of the first parameter.
   bool ignored = false;          // A tensor that is neither checked nor touched.
   bool divides = false;          // An integer formula divides by it.
+  // These are for routines.
+  bool is_left_out = false;   // It must be null.
+  bool is_sparse = false;     // Which of its elements are touched depends on other data.
+  bool mixes_dtypes = false;  // The members of the list may differ.
+  bool takes_int4 = false;
+  bool takes_nz = false;  // FRACTAL_NZ as a mere label, on storage that is not tiled.
+  bool takes_any_address = false;
 
   [[nodiscard]] constexpr bool is_read() const {
     return role == Role::input || role == Role::in_place || role == Role::condition;
@@ -75,6 +84,16 @@ struct Parameter {
   [[nodiscard]] constexpr Parameter like_first() const { return with(&Parameter::has_first_dtype); }
   [[nodiscard]] constexpr Parameter unused() const { return with(&Parameter::ignored); }
   [[nodiscard]] constexpr Parameter divisor() const { return with(&Parameter::divides); }
+  [[nodiscard]] constexpr Parameter left_out() const {
+    return optional().with(&Parameter::is_left_out);
+  }
+  [[nodiscard]] constexpr Parameter sparse() const { return with(&Parameter::is_sparse); }
+  [[nodiscard]] constexpr Parameter mixed() const { return with(&Parameter::mixes_dtypes); }
+  [[nodiscard]] constexpr Parameter or_int4() const { return with(&Parameter::takes_int4); }
+  [[nodiscard]] constexpr Parameter or_nz() const { return with(&Parameter::takes_nz); }
+  [[nodiscard]] constexpr Parameter unaligned() const {
+    return with(&Parameter::takes_any_address);
+  }
 
  private:
   [[nodiscard]] constexpr Parameter with(bool Parameter::* flag, bool value = true) const {
@@ -87,17 +106,19 @@ struct Parameter {
 // Such as "aclTensor*" or "int64_t".
 std::string_view c_name(CType type);
 
-inline constexpr size_t kMaxParameters = 8;
+inline constexpr size_t kMaxParameters = 8;  // Of a pointwise operator.
+inline constexpr size_t kMaxArguments = 48;  // Of any.
 inline constexpr size_t kMaxListMembers = 4096;
 
 // A copy of what the client passed to phase one. The parameter's type says which members are set.
 struct Argument {
   bool present;  // Only an optional one may be absent.
   View view;
-  Scalar scalar;        // Also of an attribute.
-  const char* text;     // Null for a number.
-  const View* members;  // Of a list.
-  size_t member_count;
+  Scalar scalar;            // Also of an attribute.
+  const char* text;         // Null for a number.
+  const View* members;      // Of a list.
+  const int64_t* integers;  // Of an array.
+  size_t member_count;      // Of either.
 };
 
 class Operator {
@@ -108,6 +129,9 @@ class Operator {
     std::string summary;      // Such as "out = self - alpha * other".
     std::vector<Parameter> parameters;
     Products not_listed_for = 0;  // The chips that the manuals leave out.
+    bool is_pointwise = true;
+    std::string_view notes;       // For the reference.
+    std::string_view companions;  // Further declarations for its header.
   };
 
   explicit Operator(Signature signature) : signature_(std::move(signature)) {}

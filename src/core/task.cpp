@@ -92,9 +92,18 @@ bool CopyTask::overlaps() const {
 TaskLabel Task::label() const {
   // In the order of the variant.
   constexpr std::array<std::string_view, std::variant_size_v<decltype(work)>> kKinds{
-      "an operator", "a copy",     "a fill", "an event record",
-      "a wait",      "a callback", "a task", "a fold"};
+      "an operator", "a copy", "a fill", "an event record", "a wait",
+      "a callback",  "a task", "a fold", "a routine"};
   return {op != nullptr ? op->signature().name : kKinds[work.index()], submitter};
+}
+
+int64_t Task::output_bytes() {
+  const auto* routine = std::get_if<RoutineTask>(&work);
+  if (routine == nullptr) return steps().front().count * size_of(steps().front().operands[0].dtype);
+  for (const RoutineOperand& tensor : routine->operands) {
+    if (tensor.writes && tensor.count != 0) return tensor.count * size_of(tensor.dtype);
+  }
+  return 0;
 }
 
 std::span<PointwiseTask> Task::steps() {

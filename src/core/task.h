@@ -15,6 +15,9 @@
 
 namespace foothill {
 
+namespace cpu {
+class Run;
+}
 class Operator;
 class Queue;
 struct Provenance;
@@ -112,6 +115,20 @@ struct FoldTask {
   std::vector<PointwiseTask> steps;
 };
 
+struct RoutineOperand : View {
+  uint8_t parameter;
+  uint16_t member;
+  bool reads;
+  bool writes;
+};
+
+// An operator that is not pointwise. Only the CPU can run it.
+struct RoutineTask {
+  std::vector<RoutineOperand> operands;  // In the order of the parameters.
+  std::function<void(cpu::Run&)> body;
+  bool works_in_place = false;
+};
+
 // `rows` runs of `width` bytes. Source and destination may overlap if there is one row.
 struct CopyTask {
   std::byte* destination;
@@ -194,13 +211,40 @@ struct Task {
   // Out of line, so that dropping an empty TaskPtr, as each hand-over does, is one inline test.
   [[gnu::noinline]] ~Task() = default;
 
-  // The work of an operator's task.
+  // The work of a pointwise operator's task, and empty for any other.
   [[nodiscard]] std::span<PointwiseTask> steps();
+
+  // One tensor of an operator's task.
+  struct Address {
+    std::byte*& data;
+    DType dtype;
+    uint8_t parameter;
+    uint16_t member;
+    bool has_elements;
+  };
+  template <class Visitor>
+  void for_each_address(const Visitor& visitor) {
+    if (auto* routine = std::get_if<RoutineTask>(&work)) {
+      for (RoutineOperand& tensor : routine->operands) {
+        visitor(
+            Address{tensor.data, tensor.dtype, tensor.parameter, tensor.member, tensor.count != 0});
+      }
+    }
+    for (PointwiseTask& step : steps()) {
+      for (Operand& tensor : step.used_operands()) {
+        visitor(
+            Address{tensor.data, tensor.dtype, tensor.parameter, tensor.member, step.count != 0});
+      }
+    }
+  }
+
+  // Of an operator's task: the bytes of its first output that is not empty, or 0.
+  [[nodiscard]] int64_t output_bytes();
 
   [[nodiscard]] TaskLabel label() const;
 
   std::variant<PointwiseTask, CopyTask, FillTask, StampTask, WaitTask, CallbackTask,
-               BookkeepingTask, FoldTask>
+               BookkeepingTask, FoldTask, RoutineTask>
       work;
   const Operator* op = nullptr;  // Null for the runtime's own tasks.
   uint32_t submitter = 0;        // The id of the thread that queued it.

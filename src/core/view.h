@@ -37,6 +37,7 @@ struct View {
   int rank;
   DType dtype;
   bool contiguous;  // Row-major, without gaps.
+  bool tiled;       // Its storage has a shape of its own, as that of a hardware layout does.
   bool oversized;   // Its elements, or the range that they lie in, exceed kMaxViewBytes.
 };
 

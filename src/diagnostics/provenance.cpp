@@ -14,7 +14,8 @@ bool is_finite(const Scalar& scalar) {
 
 std::string Plan::Tensor::text() const {
   const std::string shape =
-      fmt::format("{} {}", info(view.dtype).short_name, format_dims(view.shape, view.rank));
+      fmt::format("{} {}", view.dtype == DType::none ? "s4" : info(view.dtype).short_name,
+                  format_dims(view.shape, view.rank));
   return view.contiguous
              ? shape
              : fmt::format("{} strides {}", shape, format_dims(view.strides, view.rank));
@@ -24,7 +25,9 @@ Plan::Plan(const Operator& op, std::span<const Argument> arguments) {
   for (size_t place = 0; place < arguments.size(); ++place) {
     const Parameter& parameter = op.parameters()[place];
     const Argument& argument = arguments[place];
-    if (!argument.present || parameter.ignored || parameter.type == CType::string) continue;
+    if (!argument.present || parameter.ignored || parameter.type == CType::string ||
+        parameter.type == CType::int_array)
+      continue;
     if (parameter.type == CType::tensor) {
       tensors.push_back({{parameter.name}, argument.view});
     } else if (parameter.type == CType::tensor_list) {

@@ -65,10 +65,13 @@ std::string describe_inputs(std::span<const std::string_view> names,
 }
 
 void check_tensor(const Parameter& parameter, const View& view, const Chip& chip) {
-  if (!chip.family.supported(parameter.dtypes).contains(view.dtype)) {
+  if (!chip.family.supported(parameter.dtypes).contains(view.dtype) &&
+      !(parameter.takes_int4 && view.acl_dtype == ACL_INT4)) {
     refuse_dtype(parameter, view.acl_dtype, chip);
   }
-  if (!is_plain(view.format)) {
+  const bool is_nz_label =
+      parameter.takes_nz && view.format == ACL_FORMAT_FRACTAL_NZ && !view.tiled;
+  if (!is_plain(view.format) && !is_nz_label) {
     fail(kInvalid,
          "{} has format {}, but must have ACL_FORMAT_ND or a label that stands for it (NC, NCL, "
          "NCHW, NHWC, HWCN, NCDHW, NDHWC).",
@@ -96,9 +99,9 @@ void check_list(const Parameter& parameter, std::span<const View> members, const
     Parameter named = parameter;
     named.name = name;
     check_tensor(named, member, chip);
-    if (member.dtype != members[0].dtype) {
-      fail(kInvalid, "{} is {}, but must have the dtype of {}[0], {}.", name, name_of(member.dtype),
-           parameter.name, name_of(members[0].dtype));
+    if (member.acl_dtype != members[0].acl_dtype && !parameter.mixes_dtypes) {
+      fail(kInvalid, "{} is {}, but must have the dtype of {}[0], {}.", name,
+           acl_dtype_name(member.acl_dtype), parameter.name, acl_dtype_name(members[0].acl_dtype));
     }
   }
 }

@@ -9,6 +9,8 @@ aclDataType dtype_of_attribute(CType type) {
   switch (type) {
     case CType::c_bool:
       return ACL_BOOL;
+    case CType::c_int8:
+      return ACL_INT8;
     case CType::c_int64:
       return ACL_INT64;
     case CType::c_float:
@@ -52,12 +54,22 @@ Arguments::Arguments(const Operator& op, std::span<const void* const> passed)
                         [&](const Scalar& scalar) { copy.scalar = scalar; });
     } else if (parameter.type == CType::tensor_list) {
       copy_list(parameter, passed[i], copy);
+    } else if (parameter.type == CType::int_array) {
+      copy_array(parameter, passed[i], copy);
     } else if (parameter.type == CType::string) {
       copy.text = static_cast<const char*>(passed[i]);
     } else {
       copy.scalar = Scalar(passed[i], dtype_of_attribute(parameter.type));
     }
   }
+}
+
+[[gnu::noinline]] void Arguments::copy_array(const Parameter& parameter, const void* array,
+                                             Argument& copy) {
+  descriptors().int_arrays.visit(array, parameter.name,
+                                 [&](const auto& values) { arrays_.push_back(values); });
+  copy.integers = arrays_.back().data();
+  copy.member_count = arrays_.back().size();
 }
 
 // The first member also stands for the list wherever a rule speaks of a parameter's dtype.
@@ -70,8 +82,9 @@ Arguments::Arguments(const Operator& op, std::span<const void* const> passed)
            parameter.name, members.size(), kMaxListMembers);
     }
     for (const aclTensor* member : members) {
-      descriptors().tensors.visit(member, fmt::format("{}[{}]", parameter.name, views.size()),
-                                  [&](const Tensor& tensor) { views.push_back(tensor.view()); });
+      const auto add = [&](const Tensor& tensor) { views.push_back(tensor.view()); };
+      if (descriptors().tensors.try_visit(member, add)) continue;
+      descriptors().tensors.visit(member, fmt::format("{}[{}]", parameter.name, views.size()), add);
     }
   });
   copy.members = views.data();

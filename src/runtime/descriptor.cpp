@@ -42,6 +42,7 @@ Tensor::Tensor(const int64_t* shape, uint64_t rank, int32_t acl_dtype, const int
     row_major = saturating_multiply(row_major, std::max<int64_t>(view_dims[axis], 1));
   }
   view_ = View::make(this->shape(), this->strides(), offset, acl_dtype, format, data);
+  view_.tiled = storage_rank > 1 && storage_rank != rank;
 }
 
 Scalar make_scalar(const void* value, int32_t acl_dtype) {

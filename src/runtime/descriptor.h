@@ -58,6 +58,11 @@ class Descriptors {
     if (!table_.visit(handle, visitor)) refuse(handle, name);
   }
 
+  template <class Visitor>
+  bool try_visit(const void* handle, const Visitor& visitor) {
+    return table_.visit(handle, visitor);
+  }
+
   // Null is accepted.
   std::optional<T> destroy(const void* handle, std::string_view name) {
     std::optional<T> taken = table_.take(handle);

@@ -33,15 +33,14 @@ void with_executor(const aclOpExecutor* handle, const Visitor& visitor) {
   if (!immortal<Executors>().visit(handle, visitor)) refuse_spent(handle);
 }
 
-void check_has_data(const Operator& op, PointwiseTask& work) {
-  for (const Operand& operand : work.used_operands()) {
-    if (operand.data == nullptr) {
-      fail(ACLNN_ERR_PARAM_NULLPTR,
-           "{} has elements but its tensorData is null. Give it an address in aclCreateTensor or "
-           "with aclSetTensorAddr.",
-           op.parameters()[operand.parameter].name);
-    }
-  }
+void check_has_data(Task& task) {
+  task.for_each_address([&](const Task::Address& tensor) {
+    if (tensor.data != nullptr || !tensor.has_elements) return;
+    fail(ACLNN_ERR_PARAM_NULLPTR,
+         "{} has elements but its tensorData is null. Give it an address in aclCreateTensor or "
+         "with aclSetTensorAddr.",
+         task.op->parameters()[tensor.parameter].name);
+  });
 }
 
 struct TensorPlace {
@@ -51,11 +50,9 @@ struct TensorPlace {
 
 size_t member_count(Task& task, size_t parameter) {
   size_t count = 1;
-  for (PointwiseTask& step : task.steps()) {
-    for (const Operand& operand : step.used_operands()) {
-      if (operand.parameter == parameter) count = std::max<size_t>(count, operand.member + 1);
-    }
-  }
+  task.for_each_address([&](const Task::Address& tensor) {
+    if (tensor.parameter == parameter) count = std::max<size_t>(count, tensor.member + 1);
+  });
   return count;
 }
 
@@ -83,14 +80,12 @@ void rebind(Task& task, TensorPlace place, const aclTensor* tensor, void* addres
   descriptors().tensors.visit(tensor, "tensor", [&](Tensor& descriptor) {
     // One tensor can be several operands, as the selfRef of an in-place operator is.
     bool is_used = false;
-    for (PointwiseTask& step : task.steps()) {
-      for (Operand& operand : step.used_operands()) {
-        if (operand.parameter != place.parameter || operand.member != place.member) continue;
-        check_alignment(parameter, operand.dtype, address);
-        operand.data = static_cast<std::byte*>(address);
-        is_used = true;
-      }
-    }
+    task.for_each_address([&](const Task::Address& operand) {
+      if (operand.parameter != place.parameter || operand.member != place.member) return;
+      check_alignment(parameter, operand.dtype, address);
+      operand.data = static_cast<std::byte*>(address);
+      is_used = true;
+    });
     if (!is_used && parameter.is_optional) {
       fail(ACLNN_ERR_PARAM_INVALID, "{} was null in phase one, so it cannot get an address.",
            parameter.name);
@@ -121,7 +116,13 @@ void plan_operator(const Operator& op, std::span<const void* const> arguments,
   if (workspace_size == nullptr) fail(ACLNN_ERR_PARAM_NULLPTR, "workspaceSize is null.");
   if (executor == nullptr) fail(ACLNN_ERR_PARAM_NULLPTR, "executor is null.");
   Arguments copies(op, arguments);
-  TaskPtr task = op.plan(copies.all(), *platform().settings.chip);
+  const Settings& settings = platform().settings;
+  TaskPtr task = op.plan(copies.all(), *settings.chip);
+  if (settings.hardware != Hardware::cpu && !op.signature().is_pointwise) {
+    fail(ACLNN_ERR_INNER_FIND_KERNEL_ERROR,
+         "the CUDA back end has no kernel for {}. It runs with FOOTHILL_DEVICE=cpu.",
+         op.signature().name);
+  }
   if (Hooks* const all = hooks()) [[unlikely]] {
     return finish_watched_plan(*all, std::move(task), arguments, workspace_size, executor);
   }
@@ -143,8 +144,8 @@ void launch_executor(const aclOpExecutor* executor, Handle stream, void* workspa
   if (spent) notify(&Hooks::executor_spent, executor, *task);
 
   const StreamPtr target = current_stream(stream);
-  if (task->steps().front().count == 0) return;
-  for (PointwiseTask& step : task->steps()) check_has_data(*task->op, step);
+  if (task->output_bytes() == 0) return;
+  check_has_data(*task);
   notify(&Hooks::launching, *task, workspace, workspace_size);
   const Ticket ticket = std::holds_alternative<FoldTask>(task->work)
                             ? submit_fold(*target, *task)

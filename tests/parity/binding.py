@@ -19,6 +19,7 @@ FORMAT_ND = 2
 MALLOC_HUGE_FIRST = 0
 HOST_TO_DEVICE = 1
 DEVICE_TO_HOST = 2
+DEFAULT_THREADS = os.environ.get("FOOTHILL_THREADS", "")
 PARAM_NULLPTR = 161001
 PARAM_INVALID = 161002
 
@@ -26,6 +27,7 @@ TENSOR, TENSOR_LIST, SCALAR = "aclTensor*", "aclTensorList*", "aclScalar*"
 ATTRIBUTES = {
     "bool": ctypes.c_bool,
     "int": ctypes.c_int,
+    "int8_t": ctypes.c_int8,
     "int64_t": c_int64,
     "float": ctypes.c_float,
     "double": ctypes.c_double,
@@ -44,7 +46,7 @@ class Scalar:
         return torch.tensor(self.value, dtype=self.dtype)
 
 
-Argument = torch.Tensor | list[torch.Tensor] | Scalar | Number | str | torch.dtype | None
+Argument = torch.Tensor | list[torch.Tensor] | Scalar | Number | str | tuple | torch.dtype | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +79,26 @@ def on_gpu() -> bool:
 
 
 @cache
+def listing() -> dict[str, dict]:
+    return json.loads(subprocess.check_output([toolkit() / "bin/foothill", "ops", "--json"]))
+
+
+@cache
 def exported_operators() -> dict[str, list[Parameter]]:
-    listing = json.loads(subprocess.check_output([toolkit() / "bin/foothill", "ops", "--json"]))
+    """The pointwise ones."""
+    return {
+        name: each for name, each in exported_signatures().items() if listing()[name]["pointwise"]
+    }
+
+
+@cache
+def exported_signatures() -> dict[str, list[Parameter]]:
     return {
         name: [
             Parameter(**fields | {"dtypes": tuple(map(DTYPE_BY_NAME.get, fields["dtypes"]))})
             for fields in operator["parameters"]
         ]
-        for name, operator in listing.items()
+        for name, operator in listing().items()
     }
 
 
@@ -122,7 +136,7 @@ class Device:
             for name in ("ascendcl", "nnopbase", "opapi")
         )
         self.runtime.aclGetRecentErrMsg.restype = ctypes.c_char_p
-        for kind in ("Tensor", "TensorList", "Scalar"):
+        for kind in ("Tensor", "TensorList", "Scalar", "IntArray"):
             getattr(self.meta, f"aclCreate{kind}").restype = c_void_p
         self.stream = c_void_p()
         self._open(instruction_sets()[0])
@@ -132,10 +146,10 @@ class Device:
         self.check(self.runtime.aclrtResetDevice(0))
         self.check(self.runtime.aclFinalize())
 
-    def use(self, instruction_set: str) -> None:
-        if instruction_set != self.instruction_set:
+    def use(self, instruction_set: str, threads: int | None = None) -> None:
+        if (instruction_set, threads) != (self.instruction_set, self.threads):
             self.close()
-            self._open(instruction_set)
+            self._open(instruction_set, threads)
 
     def each_instruction_set(self) -> Iterator[str]:
         for name in instruction_sets():
@@ -170,7 +184,9 @@ class Device:
             count = c_size_t(size)
             self.check(self.runtime.aclrtMemcpy(target, count, source, count, kind))
 
-    def _open(self, instruction_set: str) -> None:
+    def _open(self, instruction_set: str, threads: int | None = None) -> None:
+        self.threads = threads
+        os.environ["FOOTHILL_THREADS"] = str(threads or DEFAULT_THREADS)
         self.instruction_set = os.environ["FOOTHILL_ISA"] = instruction_set
         self.check(self.runtime.aclInit(None))
         self.check(self.runtime.aclrtSetDevice(0))
@@ -189,7 +205,7 @@ class DeviceCall:
         self.phase_two = getattr(device.operators, name)
         self.passed = [
             self._pass(parameter.type, argument)
-            for parameter, argument in zip(exported_operators()[name], arguments, strict=True)
+            for parameter, argument in zip(exported_signatures()[name], arguments, strict=True)
         ]
 
     def download(self, view: torch.Tensor) -> torch.Tensor:
@@ -207,6 +223,9 @@ class DeviceCall:
             return ATTRIBUTES[c_type](argument)
         if c_type == TENSOR:
             handle, destroy = self._describe(argument), self._meta.aclDestroyTensor
+        elif c_type == "aclIntArray*":
+            handle = self._meta.aclCreateIntArray(int64_array(argument), c_uint64(len(argument)))
+            destroy = self._meta.aclDestroyIntArray
         elif c_type == TENSOR_LIST:
             members = (c_void_p * len(argument))(*map(self._describe, argument))
             handle = self._meta.aclCreateTensorList(members, c_uint64(len(members)))
@@ -225,14 +244,18 @@ class DeviceCall:
         if host not in self._memory:
             self._memory[host] = self._device.allocate(size, self._cleanup)
             self._device.copy(self._memory[host], c_void_p(host), size, HOST_TO_DEVICE)
+        # For what PyTorch cannot describe, such as 4-bit elements.
+        own = getattr(view, "acl", {})
+        shape = own.get("shape", view.shape)
+        storage_shape = own.get("storage", [size // view.element_size()])
         return self._meta.aclCreateTensor(
-            int64_array(view.shape),
-            c_uint64(view.dim()),
-            ACL_DATA_TYPE[view.dtype],
-            int64_array(view.stride()),
-            c_int64(view.storage_offset()),
-            FORMAT_BY_RANK.get(view.dim(), FORMAT_ND),
-            int64_array([size // view.element_size()]),
-            c_uint64(1),
+            int64_array(shape),
+            c_uint64(len(shape)),
+            own.get("dtype", ACL_DATA_TYPE[view.dtype]),
+            int64_array(own.get("strides", view.stride())),
+            c_int64(own.get("offset", view.storage_offset())),
+            own.get("format", FORMAT_BY_RANK.get(view.dim(), FORMAT_ND)),
+            int64_array(storage_shape),
+            c_uint64(len(storage_shape)),
             self._memory[host],
         )

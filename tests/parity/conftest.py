@@ -49,6 +49,7 @@ def opened_device() -> Iterator[Device]:
 @pytest.fixture
 def device(opened_device: Device) -> Device:
     opened_device.use(instruction_sets()[0])
+    torch.manual_seed(0)
     return opened_device
 
 

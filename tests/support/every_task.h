@@ -45,6 +45,7 @@ struct Guess {
                       scalar_for(parameter),
                       parameter.type == CType::string ? text : nullptr,
                       members.data(),
+                      nullptr,
                       2};
     }
     try {
@@ -59,6 +60,7 @@ struct Guess {
 inline std::vector<PointwiseTask> every_task() {
   std::map<std::pair<uint32_t, DType>, PointwiseTask> found;
   for (const Operator* op : all_operators()) {
+    if (!op->signature().is_pointwise) continue;
     for (size_t type = 0; type < kDTypeCount; ++type) {
       for (const double number : {1.5, 2.0, 3.0, 1.0, 0.5, 0.0, -1.0}) {
         for (const DType out : {dtype_at(type), DType::boolean, DType::f32, DType::c64}) {

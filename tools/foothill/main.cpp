@@ -56,7 +56,8 @@ void print_operators_as_json() {
     auto& entry = operators[op->signature().name];
     entry = {{"header", op->signature().header},
              {"summary", op->signature().summary},
-             {"listed", op->is_listed_for(chip)}};
+             {"listed", op->is_listed_for(chip)},
+             {"pointwise", op->signature().is_pointwise}};
     for (const Parameter& parameter : op->parameters()) {
       std::vector<std::string_view> dtypes;
       chip.family.supported(parameter.dtypes).for_each([&](DType type) {

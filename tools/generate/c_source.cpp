@@ -36,10 +36,11 @@ std::string declarations(const std::vector<const Operator*>& operators) {
   for (const Operator* op : operators) {
     text += fmt::format("\n/* {}\n", op->signature().summary);
     for (const Parameter& parameter : op->parameters()) {
-      if (!parameter.has_dtypes()) continue;
+      if (!parameter.has_dtypes() || parameter.is_left_out) continue;
       text += fmt::format(" *   {}: {}\n", parameter.name, short_names(parameter.dtypes));
     }
     text += fmt::format(" */\n{};\n{};\n", phase_one(*op), phase_two(*op));
+    text += op->signature().companions;
   }
   return text + "\n#ifdef __cplusplus\n}\n#endif\n";
 }

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view kIntroduction = R"(# Operator reference
 
-<!-- Generated from src/ops/families/ by `make docs`. -->
+<!-- Generated from src/ops/ by `make docs`. -->
 
 Each operator is a pair of calls. The table gives the parameters that differ, in order, and its header is
 under `aclnnop/`.
@@ -45,11 +45,13 @@ std::string abbreviated(DTypeSet types) {
 }
 
 std::string rules_of(const Parameter& parameter, const Parameter& first) {
-  if (!parameter.has_dtypes()) return "";
+  if (parameter.is_left_out) return ": not supported, must be null";
+  if (!parameter.has_dtypes()) return parameter.is_optional ? ": may be null" : "";
   if (parameter.ignored) return ": unused";
   return fmt::format(": {}{}{}",
-                     parameter.has_first_dtype ? fmt::format("as `{}`", first.name)
-                                               : abbreviated(parameter.dtypes),
+                     parameter.has_first_dtype
+                         ? fmt::format("as `{}`", first.name)
+                         : abbreviated(parameter.dtypes) + (parameter.takes_int4 ? " s4" : ""),
                      parameter.confirmed ? "" : " †", parameter.is_optional ? ", or null" : "");
 }
 
@@ -77,6 +79,13 @@ std::string chips_left_out(const Operator& op) {
   return names;
 }
 
+std::string notes_of(const Operator& op) {
+  const Operator::Signature& signature = op.signature();
+  return signature.is_pointwise ? ""
+                                : fmt::format("<br>CPU only.{}{}",
+                                              signature.notes.empty() ? "" : " ", signature.notes);
+}
+
 // A bar would end the cell.
 std::string for_table(std::string_view code) {
   std::string text;
@@ -91,9 +100,9 @@ std::string reference() {
   std::string text(kIntroduction);
   for (const auto& [header, operators] : operators_by_header()) {
     for (const Operator* op : operators) {
-      text +=
-          fmt::format("| **{}**<br>{}{} | `{}` | {} |\n", op->signature().name, header,
-                      chips_left_out(*op), for_table(op->signature().summary), parameters_of(*op));
+      text += fmt::format("| **{}**<br>{}{} | `{}`{} | {} |\n", op->signature().name, header,
+                          chips_left_out(*op), for_table(op->signature().summary), notes_of(*op),
+                          parameters_of(*op));
     }
   }
   return text;

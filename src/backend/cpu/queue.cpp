@@ -10,6 +10,7 @@
 #include "backend/cpu/memory.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/pointwise.h"
+#include "backend/cpu/run.h"
 #include "backend/queueing.h"
 #include "core/lifetime.h"
 #include "core/no_cancellation.h"
@@ -232,7 +233,7 @@ void CpuQueue::execute(Task& task, Ticket ticket) const {
   finish();
 }
 
-void CpuQueue::perform(const Task& task) const {
+void CpuQueue::perform(Task& task) const {
   std::visit(Overloaded{
                  [&](const PointwiseTask& work) { run_pointwise(work, machine_); },
                  [&](const CopyTask& work) { copy(work, machine_.threads); },
@@ -242,6 +243,7 @@ void CpuQueue::perform(const Task& task) const {
                  [](const CallbackTask& work) { run_callback(work); },
                  [](const BookkeepingTask& work) { work.call(); },
                  [](const FoldTask&) {},
+                 [&](RoutineTask& work) { run_routine(*task.op, work, machine_); },
              },
              task.work);
 }

@@ -39,7 +39,7 @@ class CpuQueue final : public Queue, public std::enable_shared_from_this<CpuQueu
   void report_failure(const Task& task, Ticket ticket) const;
   void execute(Task& task, Ticket ticket) const;
   void execute_watched(Task& task, Ticket ticket) const;
-  void perform(const Task& task) const;
+  void perform(Task& task) const;
 
   void ensure_worker();
   void hurry_worker(Ticket ticket);

@@ -105,6 +105,11 @@ void CudaQueue::issue(TaskPtr& task, Fence& fence) {
                  [&](const BookkeepingTask&) { put_off(false); },
                  [](const CallbackTask&) {},
                  [](const FoldTask&) {},
+                 // Its executor was made before the back end changed.
+                 [](const RoutineTask&) {
+                   fail(ACLNN_ERR_INNER_FIND_KERNEL_ERROR,
+                        "the CUDA back end has no kernel for it.");
+                 },
                  [&](const auto& work) { stream_.run(work); },
              },
              task->work);

@@ -8,11 +8,12 @@ namespace foothill::diagnostics {
 void check_listed_for_chip(const Task& task, Findings& findings) {
   const Chip& chip = *runtime::platform().settings.chip;
   if (task.op->is_listed_for(chip)) return;
-  findings.add({FindingKind::unsupported, Party::of(task, Party::kHost),
-                fmt::format("the manuals do not list {} for {} products, such as {}.",
-                            task.op->signature().name, chip.family.name, chip.name),
-                "Build the result from operators that the chip has (see docs/operators.md), or choose "
-                "another chip with FOOTHILL_SOC."});
+  findings.add(
+      {FindingKind::unsupported, Party::of(task, Party::kHost),
+       fmt::format("the manuals do not list {} for {} products, such as {}.",
+                   task.op->signature().name, chip.family.name, chip.name),
+       "Build the result from operators that the chip has (see docs/operators.md), or choose "
+       "another chip with FOOTHILL_SOC."});
 }
 
 void check_overlap(Task& task, const Allocations& allocations, Findings& findings) {

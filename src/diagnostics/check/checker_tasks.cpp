@@ -88,7 +88,7 @@ void Checker::follow_written_bytes(const Task& task, const std::vector<Use>& use
   }
   for (const Use& use : uses) {
     WrittenBytes* const written = written_bytes_of(use);
-    if (written == nullptr || use.access.writes || !use.is_sound) continue;
+    if (written == nullptr || use.access.writes || use.access.is_sparse || !use.is_sound) continue;
     if (const auto bytes = written->first_unwritten(use.bytes))
       findings_.add(uninitialised_read(use, *bytes));
   }

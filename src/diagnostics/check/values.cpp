@@ -127,7 +127,7 @@ Scalar ValueCheck::value_at(const Addresses& element, int operand) const {
 }
 
 ArgumentName ValueCheck::name_of_operand(int operand) const {
-  return name_of(work_.operands[operand], op_);
+  return name_of(op_, work_.operands[operand].parameter, work_.operands[operand].member);
 }
 
 ValueCheck::Fault ValueCheck::fault_at(const Addresses& element, std::string_view deed,

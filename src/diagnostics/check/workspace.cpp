@@ -9,9 +9,7 @@ namespace foothill::diagnostics {
 uint64_t workspace_size_for(Task& task) {
   constexpr int64_t kLeast = 512;
   constexpr int64_t kMost = 64 << 10;
-  const PointwiseTask& work = task.steps().front();
-  if (work.count == 0) return 0;
-  return std::min(round_up(divide_up(work.distinct_bytes(0), 64), kLeast), kMost);
+  return std::min(round_up(divide_up(task.output_bytes(), 64), kLeast), kMost);
 }
 
 std::byte* check_workspace(Task& task, std::span<std::byte> given, int device,

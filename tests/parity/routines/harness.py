@@ -1,0 +1,162 @@
+"""Runs an operator that is not pointwise in several layouts and settings, and judges each element."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import pytest
+import torch
+from binding import PARAM_INVALID, AclError, Device, instruction_sets
+from dtypes import convert, is_integral, widest, working_type
+
+GUARD = 0x5A
+
+
+@dataclass
+class Expect:
+    """Stands in the place of an output, or with `before` of a tensor that is updated.
+
+    Without a `scale` the result must be exact. With one, an element may be off by its dtype's
+    rounding, plus `ulps` units of the working type at that scale: the size of its terms.
+    """
+
+    value: torch.Tensor  # From PyTorch, in f64 where that matters.
+    dtype: torch.dtype | None = None  # Of the output, if not that of `value`.
+    scale: torch.Tensor | float | None = None
+    ulps: float = 4
+    before: torch.Tensor | None = None
+
+    def initial(self) -> torch.Tensor:
+        if self.before is not None:
+            return self.before
+        return guarded(self.value.numel(), self.dtype or self.value.dtype).view(self.value.shape)
+
+    def judge(self, actual: torch.Tensor, context: str) -> None:
+        rounded = convert(self.value, actual.dtype)
+        if is_integral(actual.dtype):
+            assert torch.equal(actual, rounded), f"{context}:\n{actual}\nis not\n{rounded}"
+            return
+        got, wanted = (t.to(widest(actual.dtype)) for t in (actual, rounded))
+        good = (got == wanted) | (got.isnan() & wanted.isnan())
+        if self.scale is not None:
+            own = torch.finfo(actual.dtype)
+            working = torch.finfo(working_type(actual.dtype)).eps
+            bound = own.eps * (self.value.abs() + own.tiny) + self.ulps * working * self.scale
+            good |= ((got - self.value).abs() <= bound) & wanted.isfinite()
+        assert good.all(), (
+            f"{context}: {(~good).sum()} of {good.numel()} differ, from {(~good).nonzero()[0].tolist()}:"
+            f"\n{got[~good][:5]}\nis not\n{self.value[~good][:5]}"
+        )
+
+
+def guarded(count: int, dtype: torch.dtype) -> torch.Tensor:
+    value = 1 if dtype == torch.bool else GUARD
+    return torch.full(((count + 1) * dtype.itemsize,), value, dtype=torch.uint8).view(dtype)[:count]
+
+
+def sample(shape: tuple[int, ...], dtype: torch.dtype = torch.float32) -> torch.Tensor:
+    """Normal values, or small whole ones."""
+    if dtype == torch.bool:
+        return torch.rand(shape) < 0.5
+    if is_integral(dtype):
+        return torch.randint(-9 if dtype.is_signed else 0, 10, shape).to(dtype)
+    return torch.randn(shape, dtype=widest(dtype)).to(dtype)
+
+
+def laid_out(tensor: torch.Tensor, order: list[int], step: int, gap: int) -> torch.Tensor:
+    """A copy amid guard values, whose axes lie in this order from the innermost."""
+    strides, stride = [0] * tensor.dim(), step
+    for axis in order:
+        strides[axis] = stride
+        stride = stride * tensor.shape[axis] + gap
+    copy = guarded(stride + 16, tensor.dtype).as_strided(tensor.shape, strides, 3 if gap else 8)
+    copy.copy_(tensor)
+    copy.acl = getattr(tensor, "acl", {})
+    return copy
+
+
+def inner_first(tensor: torch.Tensor) -> list[int]:
+    return list(reversed(range(tensor.dim())))
+
+
+LAYOUTS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "dense": lambda t: laid_out(t, inner_first(t), 1, 0),
+    "rows with gaps": lambda t: laid_out(t, inner_first(t), 1, 3),
+    "reversed axes": lambda t: laid_out(t, list(range(t.dim())), 1, 0),
+    "every second": lambda t: laid_out(t, inner_first(t), 2, 1),
+}
+
+
+def as_is(tensor: torch.Tensor, **overrides: object) -> torch.Tensor:
+    """Keeps an input's own strides. `overrides` replace those of Device's descriptor."""
+    kept = tensor.detach()
+    kept.acl = overrides
+    kept.is_fixed = True
+    return kept
+
+
+def _leaves(arguments: tuple) -> Iterator:
+    for argument in arguments:
+        for leaf in argument if type(argument) is list else [argument]:
+            if isinstance(leaf, torch.Tensor | Expect):
+                yield leaf
+
+
+def _placed(argument: object, layout: str) -> object:
+    if type(argument) is list:
+        return [_placed(member, layout) for member in argument]
+    if isinstance(argument, Expect):
+        return _placed(argument.initial(), layout)
+    if isinstance(argument, torch.Tensor) and not hasattr(argument, "is_fixed"):
+        return LAYOUTS[layout](argument)
+    return argument
+
+
+def _storage(tensor: torch.Tensor) -> torch.Tensor:
+    return torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage())
+
+
+def _run(
+    device: Device, name: str, arguments: tuple, layout: str, context: str
+) -> list[torch.Tensor]:
+    placed = [_placed(argument, layout) for argument in arguments]
+    bits = []
+    results = device.run(name, placed)
+    shared = len({t.untyped_storage().data_ptr() for t in _leaves(placed)}) < len(results)
+    for leaf, given, result in zip(_leaves(arguments), _leaves(placed), results, strict=True):
+        if isinstance(leaf, Expect):
+            leaf.judge(result, context)
+            bits.append(_storage(result).clone())
+            result.copy_(given)
+        if not shared:
+            assert torch.equal(_storage(result), _storage(given)), f"{context}: a stray write"
+    assert bits, "nothing was checked"
+    return bits
+
+
+def check(device: Device, name: str, *arguments: object) -> None:
+    """In each layout, on each instruction set, and with the same bits on 1 and 3 threads.
+
+    Tuples become arrays of integers and lists lists of tensors. An Expect whose `before` is
+    `as_is` a view of an input makes the two overlap.
+    """
+    best, *others = instruction_sets()
+    device.use(best, threads=1)
+    alone = _run(device, name, arguments, "dense", f"{name} on one thread")
+    for instruction_set in others:
+        device.use(instruction_set)
+        _run(device, name, arguments, "dense", f"{name} on {instruction_set}")
+    device.use(best, threads=3)
+    together = _run(device, name, arguments, "dense", name)
+    assert all(map(torch.equal, alone, together)), f"{name}: threads change the bits"
+    device.use(best)
+    for layout in list(LAYOUTS)[1:]:
+        _run(device, name, arguments, layout, f"{name} with {layout}")
+
+
+def refused(
+    device: Device, name: str, *arguments: object, says: str, status: int = PARAM_INVALID
+) -> None:
+    """By either phase, or by the synchronise. `says` is a regex of the message."""
+    with pytest.raises(AclError, match=says) as caught:
+        device.run(name, arguments)
+    assert caught.value.status == status
