@@ -1,0 +1,37 @@
+// softmax(scale * query * key^T + shift) * value, a few queries at a time and in f32.
+#pragma once
+
+#include <optional>
+
+#include "backend/cpu/run.h"
+
+namespace foothill::cpu {
+
+struct Attention {
+  // Query s may see the keys from s - before to s + after.
+  struct Window {
+    int64_t before = kMaxViewBytes;
+    int64_t after = kMaxViewBytes;
+    bool is_from_end = false;  // If so, s counts as if the last query stood at the last key.
+  };
+
+  // All are [batch, head, position, element]. Consecutive query heads share a head of the keys.
+  View out;
+  View query;
+  View key;
+  View value;
+  float scale;
+  // Both are [batch, query head, query, key]. A mask that is not 0 hides its key.
+  std::optional<View> shift;
+  std::optional<View> mask;
+  Window window;
+  // For each batch, or one for all, or empty if all positions count.
+  std::span<const int64_t> query_lengths;
+  std::span<const int64_t> key_lengths;
+  std::optional<View> log_sums;  // f32 [batch, query head, query].
+};
+
+// A query that sees no key gives zeros, and a logarithm of -inf.
+void attend(Run& run, const Attention& attention);
+
+}  // namespace foothill::cpu

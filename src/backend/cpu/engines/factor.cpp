@@ -1,0 +1,168 @@
+#include "backend/cpu/engines/factor.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/scalar.h"
+
+namespace foothill::cpu {
+namespace {
+
+// The scales that are converted at once. They stay in the first-level cache.
+constexpr int64_t kMostScales = 2048;
+
+Stored stored_as(DType type) {
+  switch (type) {
+    case DType::f32:
+      return Stored::f32;
+    case DType::f16:
+      return Stored::f16;
+    case DType::bf16:
+      return Stored::bf16;
+    case DType::s8:
+      return Stored::s8;
+    default:
+      return Stored::s4;
+  }
+}
+
+template <class T>
+float stored_value(const std::byte* address) {
+  T element;
+  std::memcpy(&element, address, sizeof element);
+  return cast<float>(element);
+}
+
+bool kernels_take_quantised(const Factor& factor, int64_t depth) {
+  const Lines& values = factor.values;
+  const bool starts_on_bytes =
+      values.type != Stored::s4 || (values.offset % 2 == 0 && values.line_stride % 2 == 0);
+  return starts_on_bytes && !factor.offsets && depth % kQuantisedRun == 0 &&
+         depth / kQuantisedRun <= kMostScales && factor.group_size % kQuantisedRun == 0;
+}
+
+}  // namespace
+
+Lines Lines::of(const View& view, int line_axis, int depth_axis) {
+  // An extent of 1 may have any stride, so it gets one that suits the kernels.
+  return {view.data, view.offset, view.shape[line_axis] == 1 ? 0 : view.strides[line_axis],
+          view.shape[depth_axis] == 1 ? 1 : view.strides[depth_axis], stored_as(view.dtype)};
+}
+
+Lines Lines::moved_by(int64_t elements) const {
+  return {data, offset + elements, line_stride, depth_stride, type};
+}
+
+const std::byte* Lines::address(int64_t line, int64_t depth) const {
+  return data + stored_bytes(type, offset + (line * line_stride) + (depth * depth_stride));
+}
+
+float Lines::value(int64_t line, int64_t depth) const {
+  const std::byte* const place = address(line, depth);
+  switch (type) {
+    case Stored::f32:
+      return stored_value<float>(place);
+    case Stored::f16:
+      return stored_value<F16>(place);
+    case Stored::bf16:
+      return stored_value<BF16>(place);
+    case Stored::s8:
+      return stored_value<int8_t>(place);
+    default:
+      const bool is_high = (offset + (line * line_stride) + (depth * depth_stride)) % 2 != 0;
+      return static_cast<float>(static_cast<int8_t>(is_high ? *place : *place << 4) >> 4);
+  }
+}
+
+FactorReader::FactorReader(const Machine& machine, const Factor& factor, int64_t depth)
+    : kernels(kernels_for<ProductKernels>(machine)),
+      movers_(*machine.instruction_set->movers),
+      factor_(factor),
+      type_(static_cast<size_t>(factor.values.type)),
+      is_dense_in_depth_(factor.values.depth_stride == 1 &&
+                         (!factor.scales || kernels_take_quantised(factor, depth))),
+      is_dense_in_lines_(factor.values.line_stride == 1 && !factor.scales) {}
+
+float FactorReader::value(int64_t line, int64_t depth) const {
+  const float stored = factor_.values.value(line, depth);
+  if (!factor_.scales) return stored;
+  const int64_t group = depth / factor_.group_size;
+  return (stored + (factor_.offsets ? factor_.offsets->value(line, group) : 0)) *
+         factor_.scales->value(line, group);
+}
+
+StoredRuns FactorReader::runs_in_depth(Range lines, Range depths, float* room) const {
+  const Lines& values = factor_.values;
+  const StoredRuns runs{values.address(lines.begin, depths.begin),
+                        stored_bytes(values.type, values.line_stride), lines.size(), depths.size(),
+                        room};
+  if (!factor_.scales) return runs;
+  const Lines& scales = *factor_.scales;
+  const int64_t pieces = depths.size() / kQuantisedRun;
+  if (factor_.group_size == kQuantisedRun && scales.depth_stride == 1) {
+    StoredRuns stored{scales.address(lines.begin, depths.begin / kQuantisedRun),
+                      stored_bytes(scales.type, scales.line_stride), lines.size(), pieces};
+    if (scales.line_stride == pieces) stored = {stored.first, 0, 1, lines.size() * pieces};
+    kernels.widen[static_cast<size_t>(scales.type)]({room, pieces}, stored);
+    return runs;
+  }
+  for (int64_t line = lines.begin; line < lines.end; ++line) {
+    for (int64_t k = depths.begin; k < depths.end; k += kQuantisedRun)
+      *room++ = scales.value(line, k / factor_.group_size);
+  }
+  return runs;
+}
+
+StoredRuns FactorReader::runs_in_lines(Range lines, Range depths) const {
+  const Lines& values = factor_.values;
+  return {values.address(lines.begin, depths.begin), stored_bytes(values.type, values.depth_stride),
+          depths.size(), lines.size()};
+}
+
+void FactorReader::read(FloatRows<float> to, Range lines, Range depths) const {
+  for (int64_t line = lines.begin; line < lines.end; ++line) {
+    float* const row = to[line - lines.begin];
+    if (is_dense_in_depth_) {
+      std::array<float, kMostScales> scales;
+      kernels.widen[type_]({row, 0}, runs_in_depth({line, line + 1}, depths, scales.data()));
+    } else {
+      for (int64_t k = depths.begin; k < depths.end; ++k) row[k - depths.begin] = value(line, k);
+    }
+  }
+}
+
+void FactorReader::pack(float* to, Range lines, Range depths) const {
+  const int64_t width = kernels.panel_width;
+  if (lines.size() < width) std::fill_n(to, width * depths.size(), 0);
+  if (is_dense_in_lines_) return kernels.widen[type_]({to, width}, runs_in_lines(lines, depths));
+  // A few lines at a time, through the first-level cache.
+  constexpr int64_t kLines = 8;
+  constexpr int64_t kPitch = kMostDepth + (kCacheLine / sizeof(float));
+  constexpr int64_t kSize = sizeof(float);
+  alignas(kCacheLine) std::array<float, kLines * kPitch> rows;
+  for (int64_t line = lines.begin; line < lines.end; line += kLines) {
+    const Range some{line, std::min(line + kLines, lines.end)};
+    read({rows.data(), kPitch}, some, depths);
+    movers_.copiers_for(kSize).plane(
+        {{reinterpret_cast<std::byte*>(to + (line - lines.begin)), kSize, width * kSize},
+         {reinterpret_cast<std::byte*>(rows.data()), kPitch * kSize, kSize},
+         some.size(),
+         depths.size()});
+  }
+}
+
+void FactorReader::multiply(FloatRows<float> c, FloatRows<const float> a, int64_t rows, Range lines,
+                            Range depths) const {
+  if (!is_dense_in_depth_) return kernels.combine[type_](c, a, rows, runs_in_lines(lines, depths));
+  // A multiple of the runs that the kernels take at once.
+  const int64_t fitting = kMostScales / std::max<int64_t>(depths.size() / kQuantisedRun, 1);
+  const int64_t step = !factor_.scales ? lines.size() : fitting < 12 ? fitting : fitting / 12 * 12;
+  std::array<float, kMostScales> scales;
+  for (int64_t line = lines.begin; line < lines.end; line += step) {
+    const Range some{line, std::min(line + step, lines.end)};
+    kernels.dot[type_]({c.first + (line - lines.begin), c.pitch}, a, rows,
+                       runs_in_depth(some, depths, scales.data()));
+  }
+}
+
+}  // namespace foothill::cpu

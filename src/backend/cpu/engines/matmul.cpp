@@ -1,0 +1,236 @@
+#include "backend/cpu/engines/matmul.h"
+
+#include "backend/cpu/engines/factor.h"
+#include "backend/cpu/engines/float_output.h"
+#include "backend/cpu/parallel.h"
+
+namespace foothill::cpu {
+namespace {
+
+// Up to here, reading the second factor again for each few rows is cheaper than packing it.
+constexpr int64_t kMostStreamedRows = 9;
+// Packed panels share the second-level cache with the rows that pass by them.
+constexpr int64_t kPackedFloats = 56 << 10;
+constexpr int64_t kMostBlockRows = 170 * kTileRows;
+// A thread is worth waking for this many multiplications of a vector from main memory.
+constexpr int64_t kProductsPerThread = 32 << 10;
+
+// What the threads of one product share. `a` holds f32 rows without gaps.
+struct MatrixProduct {
+  [[nodiscard]] int batch_axes() const { return out.rank - 2; }
+
+  [[nodiscard]] FactorReader second_factor(int64_t batch) const {
+    Factor moved = factor;
+    moved.values = factor.values.moved_by(distance_to(b, batch_axes(), batch));
+    return {machine, moved, depth};
+  }
+
+  [[nodiscard]] FloatRows<const float> rows_of_first(int64_t batch, int64_t row, int64_t k) const {
+    const int64_t pitch = rows == 1 ? 0 : a.strides[a.rank - 2];
+    return {reinterpret_cast<const float*>(first_element(a)) + distance_to(a, batch_axes(), batch) +
+                (row * pitch) + k,
+            pitch};
+  }
+
+  void store(int64_t batch, Range some_rows, Range some_columns, FloatRows<float> values) const {
+    const int64_t size = size_of(out.dtype);
+    const int64_t step = out.strides[out.rank - 1];
+    std::byte* const first =
+        first_element(out) +
+        ((distance_to(out, batch_axes(), batch) + (some_columns.begin * step)) * size);
+    for (int64_t row = some_rows.begin; row < some_rows.end; ++row) {
+      store_floats_as(*machine.instruction_set->movers, out.dtype,
+                      first + (row * out.strides[out.rank - 2] * size), step,
+                      values[row - some_rows.begin], some_columns.size());
+    }
+  }
+
+  [[nodiscard]] int useful_parts(int64_t items) const {
+    const int64_t products = saturating_multiply(out.count, depth);
+    return static_cast<int>(std::clamp<int64_t>(products / kProductsPerThread, 1,
+                                                std::min<int64_t>(machine.threads, items)));
+  }
+
+  Machine machine;
+  View out;
+  View a;
+  View b;
+  Factor factor;
+  int64_t rows = out.shape[out.rank - 2];
+  int64_t columns = out.shape[out.rank - 1];
+  int64_t depth = a.shape[a.rank - 1];
+  int64_t batches = out.count / (rows * columns);
+};
+
+// Few rows, so the speed is that at which the second factor can be read.
+void stream_second_factor(const MatrixProduct& product) {
+  // A multiple of what the kernels take at once, so that shares do not change the bits.
+  constexpr int64_t kUnit = 96;
+  constexpr int64_t kBlock = 8 * kUnit;
+  const int64_t units = divide_up(product.columns, kUnit);
+  const int64_t items = product.batches * units;
+  parallel_for(product.machine.threads, product.useful_parts(items), items,
+               [product, units](int, int64_t item, int64_t end) {
+                 alignas(kCacheLine) std::array<float, kMostStreamedRows * kBlock> results;
+                 while (item < end) {
+                   const int64_t batch = item / units;
+                   const int64_t first = item % units;
+                   const int64_t taken = std::min({end - item, units - first, kBlock / kUnit});
+                   const Range columns{first * kUnit,
+                                       std::min((first + taken) * kUnit, product.columns)};
+                   product.second_factor(batch).multiply({results.data(), kBlock},
+                                                         product.rows_of_first(batch, 0, 0),
+                                                         product.rows, columns, {0, product.depth});
+                   product.store(batch, {0, product.rows}, columns, {results.data(), kBlock});
+                   item += taken;
+                 }
+               });
+}
+
+// Blocks of the second factor are widened into panels, which all rows of the first then pass.
+class PackedProduct {
+ public:
+  PackedProduct(Run& run, const MatrixProduct& product)
+      : product_(product),
+        width_(kernels_for<ProductKernels>(product.machine).panel_width),
+        block_depth_(
+            round_up(divide_up(product.depth, divide_up(product.depth, FactorReader::kMostDepth)),
+                     kQuantisedRun)),
+        panels_(divide_up(product.columns, width_)),
+        block_panels_(std::min({panels_, kPackedFloats / (block_depth_ * width_), int64_t{32}})),
+        block_rows_(rows_in_block()),
+        row_blocks_(divide_up(product.rows, block_rows_)),
+        parts_(product.useful_parts(items())),
+        sums_size_((block_depth_ < product.depth ? block_rows_ : kTileRows) * block_panels_ *
+                   width_),
+        part_size_(round_up(sums_size_ + (block_panels_ * width_ * block_depth_), kCacheLine)),
+        scratch_(run.scratch_of<float>(parts_ * part_size_)) {}
+
+  void run() const {
+    parallel_for(
+        product_.machine.threads, parts_, items(), [this](int part, int64_t item, int64_t end) {
+          while (item < end) {
+            const int64_t panel = item % panels_;
+            const int64_t row = item / panels_ % row_blocks_ * block_rows_;
+            // Even blocks, since a narrow one reads all rows for little work.
+            const int64_t left = std::min(end - item, panels_ - panel);
+            const int64_t taken = divide_up(left, divide_up(left, block_panels_));
+            run_block(scratch_ + (part * part_size_), item / panels_ / row_blocks_,
+                      {row, std::min(row + block_rows_, product_.rows)},
+                      {panel * width_, std::min((panel + taken) * width_, product_.columns)});
+            item += taken;
+          }
+        });
+  }
+
+ private:
+  [[nodiscard]] int64_t items() const { return product_.batches * row_blocks_ * panels_; }
+
+  // Threads share out the panels if there are enough, since each block of rows packs them again.
+  [[nodiscard]] int64_t rows_in_block() const {
+    const int threads = product_.machine.threads;
+    const int64_t blocks =
+        std::max(divide_up(product_.rows, kMostBlockRows),
+                 product_.batches * panels_ < 3 * int64_t{threads} ? threads : int64_t{1});
+    return round_up(divide_up(product_.rows, blocks), kTileRows);
+  }
+
+  void run_block(float* scratch, int64_t batch, Range rows, Range columns) const {
+    const FactorReader second = product_.second_factor(batch);
+    const int64_t pitch = block_panels_ * width_;
+    float* const packed = scratch + sums_size_;
+    for (int64_t k = 0; k < product_.depth; k += block_depth_) {
+      const Range depths{k, std::min(k + block_depth_, product_.depth)};
+      for (int64_t column = 0; column < columns.size(); column += width_) {
+        const int64_t line = columns.begin + column;
+        second.pack(packed + (column * depths.size()), {line, std::min(line + width_, columns.end)},
+                    depths);
+      }
+      for (int64_t row = rows.begin; row < rows.end; row += kTileRows) {
+        const Range strip{row, std::min(row + kTileRows, rows.end)};
+        const FloatRows<const float> first = product_.rows_of_first(batch, row, k);
+        float* const sums =
+            scratch + (block_depth_ < product_.depth ? (row - rows.begin) * pitch : 0);
+        for (int64_t column = 0; column < columns.size(); column += width_) {
+          second.kernels.tile({sums + column, pitch}, first, strip.size(),
+                              {packed + (column * depths.size()), width_}, depths.size(), k != 0);
+        }
+        if (depths.end == product_.depth) product_.store(batch, strip, columns, {sums, pitch});
+      }
+    }
+  }
+
+  const MatrixProduct& product_;
+  const int64_t width_;
+  const int64_t block_depth_;
+  const int64_t panels_;
+  const int64_t block_panels_;
+  const int64_t block_rows_;
+  const int64_t row_blocks_;
+  const int parts_;
+  const int64_t sums_size_;  // This and the next count floats.
+  const int64_t part_size_;
+  float* const scratch_;
+};
+
+// A batch that is repeated is converted once.
+View as_float_rows(Run& run, const View& a) {
+  if (a.dtype == DType::f32 && (a.strides[a.rank - 1] == 1 || a.shape[a.rank - 1] == 1)) return a;
+  if (a.contiguous) return run.dense(a, DType::f32);
+  View distinct = a;
+  for (int axis = 0; axis < a.rank - 2; ++axis) {
+    if (a.strides[axis] == 0) distinct = sliced(distinct, axis, 0, 1);
+  }
+  return broadcast_to(run.dense(distinct, DType::f32), shape_of(a));
+}
+
+void multiply_by_factor(Run& run, const View& out, const View& a, const View& b,
+                        const Factor& factor) {
+  if (out.count == 0) return;
+  if (a.count == 0) return run.fill(out, Scalar::of<DType::f32>(0));
+  MatrixProduct product{run.machine, out, as_float_rows(run, a), b, factor};
+  const FactorReader reader = product.second_factor(0);
+  if (product.rows > kMostStreamedRows || !reader.can_stream())
+    return PackedProduct(run, product).run();
+  if (reader.needs_s4_order()) {
+    const View ordered = run.temporary(DType::f32, shape_of(a));
+    for (int64_t row = 0; row < product.rows; ++row) {
+      reader.kernels.order_for_s4(reinterpret_cast<float*>(ordered.data) + (row * product.depth),
+                                  product.rows_of_first(0, row, 0).first, product.depth);
+    }
+    product.a = ordered;
+  }
+  stream_second_factor(product);
+}
+
+View matrices_transposed(const View& view) {
+  return transposed(view, view.rank - 2, view.rank - 1);
+}
+
+}  // namespace
+
+void multiply_matrices(Run& run, const View& out, const View& a, const View& b) {
+  const int rank = out.rank;
+  const int64_t rows = out.shape[rank - 2];
+  const int64_t columns = out.shape[rank - 1];
+  // The first factor is widened as a whole, so it should be the smaller.
+  if (columns < rows &&
+      (columns <= kMostStreamedRows || (a.dtype != DType::f32 && 4 * columns < rows))) {
+    return multiply_matrices(run, matrices_transposed(out), matrices_transposed(b),
+                             matrices_transposed(a));
+  }
+  // Single rows that share their matrix, as grouped queries do, become one matrix.
+  if (rows == 1 && rank > 2 && b.strides[rank - 3] == 0 && out.shape[rank - 3] > 1) {
+    return multiply_matrices(run, selected(out, rank - 2, 0), selected(a, rank - 2, 0),
+                             selected(b, rank - 3, 0));
+  }
+  multiply_by_factor(run, out, a, b, {Lines::of(b, rank - 1, rank - 2)});
+}
+
+void multiply_matrices(Run& run, const View& out, const View& a, const QuantisedMatrix& b) {
+  Factor factor{Lines::of(b.values, 1, 0), Lines::of(b.scales, 1, 0), {}, b.group_size};
+  if (b.offsets != nullptr) factor.offsets = Lines::of(*b.offsets, 1, 0);
+  multiply_by_factor(run, out, a, b.values, factor);
+}
+
+}  // namespace foothill::cpu
