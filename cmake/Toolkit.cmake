@@ -2,7 +2,7 @@
 
 include(CMakePackageConfigHelpers)
 
-set(public_libraries ascendcl nnopbase opapi opapi_math opapi_nn)
+set(public_libraries ascendcl nnopbase opapi opapi_math opapi_nn acl_op_compiler)
 set_target_properties(${public_libraries} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/foothill")
 set_target_properties(foothill_core PROPERTIES INSTALL_RPATH "$ORIGIN")
 set_target_properties(foothill PROPERTIES INSTALL_RPATH "$ORIGIN/../lib64/foothill")

@@ -137,3 +137,9 @@ foreach(name opapi opapi_math opapi_nn)
   target_link_options(${name} PRIVATE
                       LINKER:--push-state,--no-as-needed,$<TARGET_FILE:nnopbase>,--pop-state)
 endforeach()
+
+foothill_public_library(acl_op_compiler api/op_compiler.cpp)
+target_link_libraries(acl_op_compiler INTERFACE ascendcl)
+add_dependencies(acl_op_compiler ascendcl)
+target_link_options(acl_op_compiler PRIVATE
+                    LINKER:--push-state,--no-as-needed,$<TARGET_FILE:ascendcl>,--pop-state)

@@ -12,3 +12,8 @@ for library in libopapi.so libopapi_math.so libopapi_nn.so; do
   expect_equal "the symbols found through $library" "$(printf '%s\n' "${symbols[@]}")" \
     "$(./resolve "$TOOLKIT/lib64/$library" "${symbols[@]}" "${hooks[@]}")"
 done
+
+# It finds the system options through the compiler's library.
+symbols=(aclrtCtxSetSysParamOpt aclrtSetSysParamOpt aclrtGetSysParamOpt)
+expect_equal "the symbols found through libacl_op_compiler.so" "$(printf '%s\n' "${symbols[@]}")" \
+  "$(./resolve "$TOOLKIT/lib64/libacl_op_compiler.so" "${symbols[@]}" aclSetCompileopt)"

@@ -26,3 +26,8 @@ expect_library libnnopbase.so aclnn
 expect_library libopapi.so aclnnop
 expect_library libopapi_math.so aclnnop
 expect_library libopapi_nn.so aclnnop
+
+expect_equal "the soname of libacl_op_compiler.so" libacl_op_compiler.so \
+  "$(dynamic_entries SONAME "$TOOLKIT/lib64/libacl_op_compiler.so")"
+expect_equal "the exports of libacl_op_compiler.so" "" \
+  "$(nm --dynamic --defined-only "$TOOLKIT/lib64/libacl_op_compiler.so")"
