@@ -3,15 +3,16 @@
 include(CMakePackageConfigHelpers)
 
 set(public_libraries ascendcl nnopbase opapi opapi_math opapi_nn acl_op_compiler)
+set(commands foothill foothill_npu_smi)
 set_target_properties(${public_libraries} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/foothill")
 set_target_properties(foothill_core PROPERTIES INSTALL_RPATH "$ORIGIN")
-set_target_properties(foothill PROPERTIES INSTALL_RPATH "$ORIGIN/../lib64/foothill")
+set_target_properties(${commands} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib64/foothill")
 
 # All that `cmake --install` needs built.
-add_custom_target(foothill_toolkit DEPENDS ${public_libraries} foothill)
+add_custom_target(foothill_toolkit DEPENDS ${public_libraries} ${commands})
 
 install(TARGETS ${public_libraries} LIBRARY DESTINATION lib64)
-install(TARGETS foothill RUNTIME DESTINATION bin)
+install(TARGETS ${commands} RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/generated/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
 
