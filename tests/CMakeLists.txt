@@ -51,7 +51,8 @@ if(NOT FOOTHILL_SANITIZE)
     Concurrency.ExactlyOneThreadWins* Concurrency.RandomWork* Executor.IsSpent* *MayCreateAnOverlap
     Graph.OutlivesItsStream* Memory.IsAlignedAndCharged* Memory.AWrongFree* Memory.QueuedWorkCanUse*
     Memory.FreeWithDevSyncWaits Transfer.WithPinnedMemoryIsQueuedInOrder Process.ExitsWhile*
-    Stream.RunsTasksLaterAndInOrder Failure.CanStopTheWholeContext*)
+    Stream.RunsTasksLaterAndInOrder Failure.CanStopTheWholeContext*
+    VirtualMemory.QueuedWorkOutlivesIt)
 endif()
 
 # The stand-in driver switches stacks in x86-64 assembly.

@@ -287,7 +287,7 @@ aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
 aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count,
                           aclrtStream stream);
 
-/* ---- Types of virtual memory. Foothill has no call that takes them. ---- */
+/* ---- Virtual memory: reserve, allocate, map, use, unmap, free, release. ---- */
 
 typedef void* aclrtDrvMemHandle;
 
@@ -312,6 +312,22 @@ typedef struct aclrtPhysicalMemProp {
   aclrtMemLocation location;
   uint64_t reserve;
 } aclrtPhysicalMemProp;
+
+/* 2 MiB. Like the calls below, it fails on the CUDA back end. */
+aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp* prop,
+                                          aclrtMemGranularityOptions option, size_t* granularity);
+/* alignment must be 0, expectPtr null, and flags 0 or 1. */
+aclError aclrtReserveMemAddress(void** virPtr, size_t size, size_t alignment, void* expectPtr,
+                                uint64_t flags);
+aclError aclrtReleaseMemAddress(void* virPtr);
+/* flags must be 0. */
+aclError aclrtMallocPhysical(aclrtDrvMemHandle* handle, size_t size,
+                             const aclrtPhysicalMemProp* prop, uint64_t flags);
+aclError aclrtFreePhysical(aclrtDrvMemHandle handle);
+/* virPtr and size must be multiples of the granularity, and offset and flags 0. */
+aclError aclrtMapMem(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle handle,
+                     uint64_t flags);
+aclError aclrtUnmapMem(void* virPtr);
 
 /* ---- Callbacks. One that its stream waits for must not itself wait for a stream. ---- */
 

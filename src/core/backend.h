@@ -46,6 +46,20 @@ class Queue {
 // Memory that is given back when the last owner lets go.
 using Block = std::shared_ptr<std::byte>;
 
+// What virtual memory is made of.
+class Pager {
+ public:
+  static constexpr size_t kPageSize = 2 << 20;
+
+  virtual ~Pager() = default;
+
+  // Whole pages, which are accessible but cost nothing until they are touched. Null if refused.
+  virtual Block reserve(size_t size) = 0;
+  // Both take one page, and leave its old addresses accessible but without their contents.
+  virtual void move(std::byte* from, std::byte* to) = 0;
+  virtual void discard(std::byte* page) = 0;
+};
+
 class Backend {
  public:
   struct Property {
@@ -74,6 +88,8 @@ class Backend {
   virtual Block pin(void* address, size_t size, bool mapped) = 0;
   // What the hardware has left, where it is known to be a limit.
   [[nodiscard]] virtual std::optional<size_t> free_memory(int device) = 0;
+  // Throws if there is no virtual memory.
+  virtual Pager& pager() = 0;
 
   // Whether, and that, the operators of one device can reach the memory of another.
   [[nodiscard]] virtual bool can_reach(int device, int peer) const = 0;

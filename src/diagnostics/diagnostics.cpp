@@ -116,6 +116,33 @@ class Diagnostics final : public runtime::Hooks {
 
   void freeing_all_device_memory() override { with(checker_, &Checker::freeing_all_device_memory); }
 
+  std::optional<Block> supply_addresses(size_t size) override {
+    if (checker_ == nullptr) return {};
+    return checker_.load()->supply_addresses(size);
+  }
+
+  std::byte* as_tasks_see(std::byte* address) override {
+    with(checker_, &Checker::relocate, address);
+    return address;
+  }
+
+  void reserved(const void* address, size_t size) override {
+    note("bytes", size);
+    note("address", address);
+    with(checker_, &Checker::reserved, address, size);
+  }
+
+  void mapped(const void* address, size_t size, int device, bool is_new) override {
+    note("bytes", size);
+    note("address", address);
+    with(checker_, &Checker::mapped, address, size, device, is_new);
+  }
+
+  void unmapped(const void* address) override {
+    note("address", address);
+    with(checker_, &Checker::unmapped, address);
+  }
+
   Ticket enqueue(const Stream& stream, TaskPtr task) override {
     if (std::holds_alternative<BookkeepingTask>(task->work)) {
       return stream.queue->submit(std::move(task));

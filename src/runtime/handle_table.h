@@ -23,6 +23,7 @@ enum class HandleKind : uint8_t {
   event,
   graph,
   task_group,
+  physical_memory,
   tensor,
   scalar,
   int_array,

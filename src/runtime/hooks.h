@@ -49,6 +49,17 @@ class Hooks {
   // aclFinalize is about to free what the client has not.
   virtual void freeing_all_device_memory() = 0;
 
+  // ---- Virtual memory. `freed` tells of a reservation's end.
+
+  // Stands in for Pager::reserve, unless the result has no value.
+  virtual std::optional<Block> supply_addresses(size_t size) = 0;
+  // Where the pages of a client's address really are.
+  virtual std::byte* as_tasks_see(std::byte* address) = 0;
+  virtual void reserved(const void* address, size_t size) = 0;
+  // `is_new` memory has never been mapped before.
+  virtual void mapped(const void* address, size_t size, int device, bool is_new) = 0;
+  virtual void unmapped(const void* address) = 0;
+
   // ---- Tasks
 
   // Stands in for Queue::submit.

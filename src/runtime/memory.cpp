@@ -9,6 +9,7 @@
 #include "runtime/hooks.h"
 #include "runtime/platform.h"
 #include "runtime/stream.h"
+#include "runtime/virtual_memory.h"
 
 namespace foothill::runtime {
 namespace {
@@ -50,7 +51,9 @@ const Ranges::value_type* find_overlap(const Ranges& ranges, uintptr_t begin, ui
 // Memory that the client has freed and queued tasks may still use.
 class Retired {
  public:
-  explicit Retired(Allocation allocation) : allocation_(std::move(allocation)) { bytes_ += cost(); }
+  Retired(std::shared_ptr<void> owner, size_t size) : owner_(std::move(owner)), size_(size) {
+    bytes_ += cost();
+  }
   ~Retired() { bytes_ -= cost(); }
   Retired(const Retired&) = delete;
   Retired& operator=(const Retired&) = delete;
@@ -73,21 +76,12 @@ class Retired {
   }
 
  private:
-  [[nodiscard]] size_t cost() const { return allocation_.size + sizeof(Task); }
+  [[nodiscard]] size_t cost() const { return size_ + sizeof(Task); }
 
   static inline std::atomic<size_t> bytes_ = 0;
-  Allocation allocation_;
+  std::shared_ptr<void> owner_;
+  size_t size_;
 };
-
-// ggml frees memory that queued tasks use, and gets away with it on hardware.
-void release_after_queued_work(Allocation allocation) {
-  const std::vector<Marker> busy = outstanding_work();
-  if (busy.empty()) return;
-  const auto retired = std::make_shared<Retired>(std::move(allocation));
-  for (const Marker& marker : busy)
-    marker.queue->submit(make_task(
-        BookkeepingTask{.call = [retired] {}, .ignores_depth = true, .may_run_late = true}));
-}
 
 // The caller holds the mutex.
 void set_used(Location location, size_t bytes) {
@@ -104,10 +98,9 @@ Block obtain(size_t size, Location location) {
                               : backend.allocate_pinned(size);
 }
 
-// Null if the system refuses.
-void* try_allocate(size_t size, size_t padding, Location location, size_t capacity) {
+// Throws if that does not fit. The caller holds the mutex.
+size_t charge_for(size_t size, size_t padding, Location location, size_t capacity) {
   const bool on_device = location.is_device();
-  const std::scoped_lock lock(memory().mutex);
   const size_t used = memory().used(location);
   const size_t available = capacity - std::min(used, capacity);
   const size_t charged = size > available ? size : ((size + 31) & ~size_t{31}) + padding;
@@ -118,11 +111,18 @@ void* try_allocate(size_t size, size_t padding, Location location, size_t capaci
          on_device ? fmt::format("on device {}. FOOTHILL_MEMORY sets its size", location.device)
                    : "for pinning");
   }
+  return charged;
+}
+
+// Null if the system refuses.
+void* try_allocate(size_t size, size_t padding, Location location, size_t capacity) {
+  const std::scoped_lock lock(memory().mutex);
+  const size_t charged = charge_for(size, padding, location, capacity);
   Block block = obtain(charged, location);
   if (block == nullptr) return nullptr;
   void* address = block.get();
   memory().allocated.emplace(as_number(address), Allocation{charged, location, std::move(block)});
-  set_used(location, used + charged);
+  set_used(location, memory().used(location) + charged);
   notify(&Hooks::allocated, address, size, location);
   return address;
 }
@@ -140,6 +140,12 @@ void* allocate(size_t size, size_t padding, Location location, size_t capacity,
 [[noreturn]] void refuse_free(void* address, Kind kind) {
   const auto* found = find_overlap(memory().allocated, as_number(address), as_number(address) + 1);
   if (found == nullptr) {
+    if (share_reservation(address) != nullptr) {
+      fail(ACL_ERROR_RT_PARAM_INVALID,
+           "{} is virtual memory, which aclrtUnmapMem, aclrtFreePhysical and "
+           "aclrtReleaseMemAddress free.",
+           address);
+    }
     notify(&Hooks::free_refused, address);
     fail(ACL_ERROR_RT_PARAM_INVALID, "{} is not allocated. Was it freed before?", address);
   }
@@ -176,7 +182,7 @@ void free_memory(void* address, Kind kind) {
   set_used(allocation.location, memory().used(allocation.location) - allocation.size);
   notify(&Hooks::freed, address);
   lock.unlock();
-  release_after_queued_work(std::move(allocation));
+  hold_for_queued_work(std::move(allocation.block), allocation.size);
 }
 
 // Pinned memory stays, since the host may still read its results there.
@@ -184,11 +190,37 @@ void free_all_device_memory() {
   wait_for_outstanding_work();
   const std::scoped_lock lock(memory().mutex);
   notify(&Hooks::freeing_all_device_memory);
+  free_all_virtual_memory();
   std::erase_if(memory().allocated,
                 [](const auto& range) { return range.second.location.kind == Kind::device; });
   for (int device = 0; device < kMaxDevices; ++device) {
     if (memory().used_on_device[device] != 0) set_used({Kind::device, device}, 0);
   }
+}
+
+void charge_device_memory(int device, size_t size) {
+  const Location location{Kind::device, device};
+  Retired::hold_back(platform().device(device).real_memory);
+  const std::scoped_lock lock(memory().mutex);
+  set_used(location, memory().used(location) +
+                         charge_for(size, 0, location, platform().device(device).memory));
+}
+
+void refund_device_memory(int device, size_t size) {
+  const std::scoped_lock lock(memory().mutex);
+  const size_t used = memory().used_on_device[device];
+  // Another thread may have finalised in between.
+  set_used({Kind::device, device}, used - std::min(size, used));
+}
+
+// ggml frees memory that queued tasks use, and gets away with it on hardware.
+void hold_for_queued_work(std::shared_ptr<void> owner, size_t size) {
+  const std::vector<Marker> busy = outstanding_work();
+  if (busy.empty()) return;
+  const auto retired = std::make_shared<Retired>(std::move(owner), size);
+  for (const Marker& marker : busy)
+    marker.queue->submit(make_task(
+        BookkeepingTask{.call = [retired] {}, .ignores_depth = true, .may_run_late = true}));
 }
 
 void register_host_memory(void* address, size_t size, bool mapped) {
@@ -198,7 +230,8 @@ void register_host_memory(void* address, size_t size, bool mapped) {
   const uintptr_t begin = as_number(address);
   const std::scoped_lock lock(memory().mutex);
   const auto* owner = find_overlap(memory().allocated, begin, begin + size);
-  if (owner != nullptr && owner->second.location.kind == Kind::device) {
+  if (owner != nullptr ? owner->second.location.is_device()
+                       : share_reservation(address, size) != nullptr) {
     fail(ACL_ERROR_RT_PARAM_INVALID, "{} is device memory, but must be host memory.", address);
   }
   if (const auto* earlier = find_overlap(memory().registered, begin, begin + size)) {
@@ -229,13 +262,13 @@ Location locate(const void* address) {
       return found->second.location;
     }
   }
-  return {};
+  return locate_mapped(address);
 }
 
 Block share_allocation(const void* address) {
   const std::scoped_lock lock(memory().mutex);
   const auto* found = find_overlap(memory().allocated, as_number(address), as_number(address) + 1);
-  return found == nullptr ? nullptr : found->second.block;
+  return found == nullptr ? share_reservation(address) : found->second.block;
 }
 
 MemoryInfo current_memory_info() {

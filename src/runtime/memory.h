@@ -20,11 +20,17 @@ void* allocate_pinned_memory(size_t size);
 void free_memory(void* address, Location::Kind kind);
 void free_all_device_memory();
 
+// For device memory that has no address of its own. Charging throws if it does not fit.
+void charge_device_memory(int device, size_t size);
+void refund_device_memory(int device, size_t size);
+// Keeps freed memory of `size` bytes until the tasks that are queued now have run.
+void hold_for_queued_work(std::shared_ptr<void> owner, size_t size);
+
 void register_host_memory(void* address, size_t size, bool mapped);
 void unregister_host_memory(void* address);
 
 Location locate(const void* address);
-// A share in the allocation around `address`, or null. Freeing does not release shared memory.
+// A share in the allocation or reservation around `address`, or null. It outlasts freeing.
 Block share_allocation(const void* address);
 MemoryInfo current_memory_info();
 

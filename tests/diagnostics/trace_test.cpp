@@ -121,6 +121,14 @@ TEST_F(Trace, FollowsTheDeviceMemoryInUse) {
   EXPECT_THAT(used, testing::ElementsAre(64, 128, 192, 128));
 }
 
+TEST_F(Trace, CountsPhysicalMemoryButNoReservation) {
+  trace(program("pools_like_ggml"));
+  const std::vector<Json> changes = events({{"ph", "C"}});
+  ASSERT_EQ(changes.size(), 16U);
+  EXPECT_EQ(changes[0].at("args").at("bytes"), 2 << 20);
+  EXPECT_EQ(changes[1].at("args").at("bytes"), 0);
+}
+
 TEST_F(Trace, PrintsATableOfOperators) {
   const std::string table = trace(program("two_streams")).err;
   EXPECT_THAT(table, ContainsRegex("^operator +calls +fused +time .* GB/s\n"));

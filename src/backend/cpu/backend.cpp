@@ -1,6 +1,7 @@
 #include "backend/cpu/backend.h"
 
 #include "backend/cpu/memory.h"
+#include "backend/cpu/pager.h"
 #include "backend/cpu/queue.h"
 #include "core/host.h"
 
@@ -34,6 +35,7 @@ class CpuBackend final : public Backend {
   Block allocate_pinned(size_t size) override { return allocate(size); }
   Block pin(void* /*address*/, size_t /*size*/, bool /*mapped*/) override { return nullptr; }
   std::optional<size_t> free_memory(int /*device*/) override { return {}; }
+  Pager& pager() override { return pager_; }
 
   [[nodiscard]] bool can_reach(int /*device*/, int /*peer*/) const override { return true; }
   void open_peer(int /*device*/, int /*peer*/) override {}
@@ -49,6 +51,7 @@ class CpuBackend final : public Backend {
 
  private:
   Machine machine_;
+  CpuPager pager_;
   std::vector<Device> devices_;
 };
 

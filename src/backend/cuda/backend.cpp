@@ -46,6 +46,10 @@ class CudaBackend final : public Backend {
   std::optional<size_t> free_memory(int device) override {
     return machine_.gpu_of(device).free_memory();
   }
+  Pager& pager() override {
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+         "the CUDA back end has no virtual memory. Use aclrtMalloc, or FOOTHILL_DEVICE=cpu.");
+  }
 
   [[nodiscard]] bool can_reach(int device, int peer) const override {
     if (share_a_gpu(device, peer)) return true;

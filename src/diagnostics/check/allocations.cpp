@@ -14,9 +14,10 @@ Span reach_of(const Allocation& allocation) {
 }  // namespace
 
 std::string Allocation::text() const {
-  const std::string kind = location.is_device() ? fmt::format("device {}", location.device)
-                           : is_registered      ? "registered host memory"
-                                                : "pinned host memory";
+  const std::string kind = is_reservation         ? "reserved addresses"
+                           : location.is_device() ? fmt::format("device {}", location.device)
+                           : is_registered        ? "registered host memory"
+                                                  : "pinned host memory";
   return fmt::format("{} bytes of {} at {:#x}", span.size(), kind, span.begin);
 }
 
@@ -26,6 +27,20 @@ void Allocation::add_graph_use(GraphUse use) {
     graph_uses.reserve(2 * graph_uses.size());
   }
   graph_uses.push_back(std::move(use));
+}
+
+std::optional<Span> Allocation::first_unmapped(const Region& region) const {
+  Span rest = hull_of(region);
+  for (auto next = mappings.upper_bound(rest.begin); !rest.is_empty(); ++next) {
+    const Span mapped = next == mappings.end() ? Span{rest.end, rest.end} : next->second.span;
+    // A strided view may step over a hole.
+    if (const Span hole = rest & Span{rest.begin, mapped.begin}; !hole.is_empty()) {
+      if (const auto bytes = shared_bytes(region, Region{hole.begin, hole.size()})) return bytes;
+    }
+    if (next == mappings.end()) break;
+    rest.begin = mapped.end;
+  }
+  return {};
 }
 
 void Allocations::add(const AllocationPtr& allocation) {
@@ -44,6 +59,8 @@ void Allocations::mark_freed(const AllocationPtr& allocation, Origin by) {
   allocation->written.reset();
   allocation->accesses = {};
   allocation->graph_uses = {};
+  allocation->mappings = {};
+  allocation->unmappings = {};
   if (allocation->is_registered) {
     // It goes on as ordinary memory.
     by_address_.erase(allocation->span.begin);

@@ -23,19 +23,36 @@ struct Allocation {
     Span bytes;
   };
 
+  struct Mapping {
+    Span span;
+    int device;
+  };
+
+  struct Unmapping {
+    Span span;
+    Origin by;
+  };
+
   Allocation(Span asked_for, Location where, Origin by)
       : span(asked_for), location(where), allocated(by) {}
 
   // Such as "24 bytes of device 0 at 0x7f0000004000".
   [[nodiscard]] std::string text() const;
   void add_graph_use(GraphUse use);
+  // Of a reservation: the first run of a region's bytes that has no memory behind it.
+  [[nodiscard]] std::optional<Span> first_unmapped(const Region& region) const;
 
-  const Span span;  // Without padding.
-  const Location location;
+  const Span span;    // Without padding.
+  Location location;  // That of a reservation follows its latest mapping.
   const Origin allocated;
   std::optional<Origin> freed;
   bool is_registered = false;
   bool is_mapped = false;  // Operators can reach this host memory.
+
+  // Virtual memory has one record for each reservation, since a tensor may straddle mappings.
+  bool is_reservation = false;
+  std::map<uintptr_t, Mapping> mappings;      // By their ends.
+  std::map<uintptr_t, Unmapping> unmappings;  // The latest for each end.
 
   std::optional<WrittenBytes> written;  // Of live device memory.
   AccessLog accesses;

@@ -31,21 +31,23 @@ void* map_fresh(uintptr_t address, size_t size, int protection) {
   return mmap(as_pointer(address), size, protection, flags, -1, 0);
 }
 
+// It starts on a huge page, so that the client's addresses and the tasks' are aligned alike.
 uintptr_t reserve_range(size_t size, int protection) {
-  void* const mapping = map_fresh(0, size, protection);
+  void* const mapping = map_fresh(0, size + kHugePageSize, protection);
   if (mapping == MAP_FAILED) {
     fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
          "the checker cannot reserve {} of address space: {}. It needs `ulimit -v` unlimited and "
          "vm.overcommit_memory below 2.",
          format_bytes(static_cast<int64_t>(size)), std::generic_category().message(errno));
   }
-  return reinterpret_cast<uintptr_t>(mapping);
+  return rounded_up(reinterpret_cast<uintptr_t>(mapping), kHugePageSize);
 }
 
 }  // namespace
 
-Arena::Arena(size_t size, bool hidden)
-    : size_(rounded_up(size, kHugePageSize)),
+Arena::Arena(size_t size, size_t reservable, bool hidden)
+    : block_room_(rounded_up(size, kHugePageSize)),
+      size_(block_room_ + rounded_up(reservable, kHugePageSize)),
       own_(reserve_range(size_, kAccessible)),
       client_(hidden ? reserve_range(size_, PROT_NONE) : own_) {}
 
@@ -69,6 +71,21 @@ Block Arena::allocate(size_t size) {
           [this, slot](std::byte*) { release(*slot); }};
 }
 
+Block Arena::reserve(size_t size) {
+  std::unique_lock lock(mutex);
+  const std::optional<Span> slot = reservations_.take(size + (2 * Pager::kPageSize));
+  if (!slot) return nullptr;
+  lock.unlock();
+
+  const size_t offset = block_room_ + slot->begin + Pager::kPageSize;
+  madvise(as_pointer(own_ + offset), size, MADV_HUGEPAGE);
+  return {as_pointer(client_ + offset), [this, slot = *slot](std::byte*) {
+            map_fresh(own_ + block_room_ + slot.begin, slot.size(), kAccessible);
+            const std::scoped_lock held(mutex);
+            reservations_.give_back(slot);
+          }};
+}
+
 // Unlike MADV_DONTNEED, a fresh mapping also frees page tables and rejoins its neighbours.
 void Arena::release(Span slot) {
   if (static_cast<size_t>(slot.size()) < kHugePageSize) {
@@ -85,8 +102,10 @@ bool Arena::lend(uintptr_t address) {
   const size_t offset = address - client_;
   const size_t page = offset - (offset % getpagesize());
   const size_t window = offset - (offset % kLargestLoan);
-  const Span loan = slots_.around(offset).value_or(Span{page, page + getpagesize()}) &
-                    Span{window, window + kLargestLoan};
+  const Span room = offset >= block_room_
+                        ? Span{block_room_, size_}
+                        : slots_.around(offset).value_or(Span{page, page + getpagesize()});
+  const Span loan = room & Span{window, window + kLargestLoan};
   // Another thread may have been quicker.
   if (const auto after = loans_.upper_bound(offset); after != loans_.begin()) {
     const auto& [first, bytes] = *std::prev(after);

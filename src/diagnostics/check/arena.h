@@ -19,10 +19,13 @@ class Arena {
   static constexpr size_t kMargin = 16 << 10;
 
   // A `hidden` arena gives the client addresses in a second range, which is inaccessible.
-  Arena(size_t size, bool hidden);
+  // Reservations get `reservable` further bytes, so that they never crowd out the blocks.
+  Arena(size_t size, size_t reservable, bool hidden);
 
   // At the client's address. Null if there is no room.
   Block allocate(size_t size);
+  // The same for virtual memory, at a multiple of its page size.
+  Block reserve(size_t size);
 
   // The client's addresses.
   [[nodiscard]] Span span() const { return {client_, client_ + size_}; }
@@ -43,10 +46,12 @@ class Arena {
  private:
   void release(Span slot);
 
+  const size_t block_room_;  // Reservations follow it.
   const size_t size_;
   const uintptr_t own_;
   const uintptr_t client_;
-  Slots slots_{size_};  // Each holds a block and its margins.
+  Slots slots_{block_room_};  // Each holds a block and its margins.
+  Slots reservations_{size_ - block_room_};
   uint32_t allocated_ = 0;
   std::map<size_t, std::vector<std::byte>> loans_;  // From offset to the bytes as they were lent.
   std::atomic<bool> has_loans_ = false;

@@ -79,15 +79,17 @@ void Checker::spent_executor_used(const void* executor) {
   objects_.spent_executor_used(executor, here);
 }
 
-Block Checker::supply(size_t size, Location location) {
-  const Lock lock(mutex_);
-  const bool had_arena = memory_.device_arena() != nullptr;
-  Block block = memory_.supply(size, location);
+Arena& Checker::device_arena() {
   // As late as can be, so that the handlers which programs install at their start come second.
-  if (!had_arena && location.is_device() && memory_.device_arena()->offset_for_tasks() != 0) {
+  if (memory_.open_device_arena() && memory_.device_arena()->offset_for_tasks() != 0) {
     trap_host_access(on_host_access);
   }
-  return block;
+  return *memory_.device_arena();
+}
+
+Block Checker::supply(size_t size, Location location) {
+  const Lock lock(mutex_);
+  return location.is_device() ? device_arena().allocate(size) : memory_.supply_pinned(size);
 }
 
 void Checker::allocated(const void* address, size_t size, Location location) {
@@ -114,30 +116,39 @@ void Checker::registered(const void* address, size_t size, bool mapped) {
   allocation->is_mapped = allocation->is_mapped || mapped;
 }
 
+void Checker::report_in_use(const Allocation& allocation, const Party& user, Span bytes,
+                            std::string_view when, const char* advice) {
+  const Origin here = ApiCall::here();
+  Party party{user.name, here};
+  party.argument = user.argument;
+  findings_.add(Finding(FindingKind::use_after_free, party,
+                        fmt::format("{} releases memory that is in use: {} there{}.", here.function,
+                                    user.text(), when),
+                        advice)
+                    .see("user", user)
+                    .in(bytes, &allocation));
+}
+
+bool Checker::check_not_queued(const Allocation& allocation, Span bytes) {
+  const auto pending = allocation.accesses.find_conflict(
+      {bytes.begin, bytes.size()}, true, [&](Turn turn) { return ordering_.precedes_host(turn); });
+  if (!pending) return false;
+  report_in_use(allocation, pending->party, pending->bytes, ", and nothing has waited for that",
+                "Freeing does not wait for queued work. Synchronise the stream first.");
+  return true;
+}
+
 void Checker::release(const AllocationPtr& allocation) {
   const Origin here = ApiCall::here();
-  const auto report = [&](const Party& user, Span bytes, std::string_view when,
-                          const char* advice) {
-    Party party{user.name, here};
-    party.argument = user.argument;
-    findings_.add(Finding(FindingKind::use_after_free, party,
-                          fmt::format("{} releases memory that is in use: {} there{}.",
-                                      here.function, user.text(), when),
-                          advice)
-                      .see("user", user)
-                      .in(bytes, allocation.get()));
-  };
-  const Region whole{allocation->span.begin, allocation->span.size()};
-  const auto& graph_uses = allocation->graph_uses;
-  if (const auto pending = allocation->accesses.find_conflict(
-          whole, true, [&](Turn turn) { return ordering_.precedes_host(turn); })) {
-    report(pending->party, pending->bytes, ", and nothing has waited for that",
-           "Freeing does not wait for queued work. Synchronise the stream first.");
-  } else if (const auto use = std::ranges::find_if(
-                 graph_uses, [](const auto& any) { return !any.task.expired(); });
-             use != graph_uses.end()) {
-    report(use->party, use->bytes, " whenever its graph runs",
-           "Keep the memory until aclmdlRIDestroy has destroyed the graph.");
+  // Virtual memory is judged when it is unmapped, and a graph's use of it when the graph runs.
+  if (!allocation->is_reservation && !check_not_queued(*allocation, allocation->span)) {
+    const auto& graph_uses = allocation->graph_uses;
+    const auto use =
+        std::ranges::find_if(graph_uses, [](const auto& any) { return !any.task.expired(); });
+    if (use != graph_uses.end()) {
+      report_in_use(*allocation, use->party, use->bytes, " whenever its graph runs",
+                    "Keep the memory until aclmdlRIDestroy has destroyed the graph.");
+    }
   }
   if (!allocation->location.is_device()) transfers_.before_access(allocation->span, true);
   memory_.allocations.mark_freed(allocation, here);
@@ -166,6 +177,44 @@ void Checker::free_refused(const void* address) {
                         fmt::format("{} frees memory that has been freed before.", here.function),
                         "Free each allocation once. On an NPU the address may be another's by now.")
                     .in(allocation->span, allocation.get()));
+}
+
+Block Checker::supply_addresses(size_t size) {
+  const Lock lock(mutex_);
+  return device_arena().reserve(size);
+}
+
+void Checker::reserved(const void* address, size_t size) {
+  const auto reservation = std::make_shared<Allocation>(
+      span_at(address, size), Location{Location::Kind::device}, ApiCall::here());
+  reservation->is_reservation = true;
+  if (findings_.wants(FindingKind::uninitialised)) reservation->written.emplace(reservation->span);
+  const Lock lock(mutex_);
+  memory_.allocations.add(reservation);
+}
+
+void Checker::mapped(const void* address, size_t size, int device, bool is_new) {
+  const Span span = span_at(address, size);
+  const Lock lock(mutex_);
+  const AllocationPtr reservation = memory_.allocations.around(span.begin);
+  if (reservation == nullptr) return;
+  reservation->location.device = device;
+  reservation->mappings[span.end] = {span, device};
+  if (reservation->written) reservation->written->assign(span, !is_new);
+}
+
+void Checker::unmapped(const void* address) {
+  const Origin here = ApiCall::here();
+  const auto begin = reinterpret_cast<uintptr_t>(address);
+  const Lock lock(mutex_);
+  const AllocationPtr reservation = memory_.allocations.around(begin);
+  if (reservation == nullptr) return;
+  const auto found = reservation->mappings.upper_bound(begin);
+  if (found == reservation->mappings.end()) return;
+  const Span span = found->second.span;
+  check_not_queued(*reservation, span);
+  reservation->mappings.erase(found);
+  reservation->unmappings[span.end] = {span, here};
 }
 
 void Checker::freeing_all_device_memory() {

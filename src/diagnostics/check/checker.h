@@ -37,6 +37,12 @@ class Checker {
   void free_refused(const void* address);
   void freeing_all_device_memory();
 
+  Block supply_addresses(size_t size);
+  void relocate(std::byte*& address) const { memory_.relocate(address); }
+  void reserved(const void* address, size_t size);
+  void mapped(const void* address, size_t size, int device, bool is_new);
+  void unmapped(const void* address);
+
   Ticket enqueue(const runtime::Stream& stream, TaskPtr task,
                  const std::function<Ticket(TaskPtr)>& submit);
   void captured(const runtime::Stream& stream, Task& task, const void* graph,
@@ -51,6 +57,11 @@ class Checker {
 
   // ---- checker.cpp
   static bool on_host_access(uintptr_t address);
+  Arena& device_arena();
+  // Reports a task that the current call takes these bytes from. Whether there was one.
+  bool check_not_queued(const Allocation& allocation, Span bytes);
+  void report_in_use(const Allocation& allocation, const Party& user, Span bytes,
+                     std::string_view when, const char* advice);
   void release(const AllocationPtr& allocation);
 
   // ---- checker_tasks.cpp

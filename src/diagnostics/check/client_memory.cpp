@@ -31,19 +31,21 @@ bool ClientMemory::traps_host() const {
   return findings_.wants(FindingKind::host_access) || findings_.wants(FindingKind::uninitialised);
 }
 
-Block ClientMemory::supply(size_t size, Location location) {
-  if (!location.is_device()) {
-    if (pinned_arena_ == nullptr)
-      pinned_arena_ = new Arena(arena_size_for(host::memory_bytes()), false);
-    return pinned_arena_->allocate(size);
-  }
-  if (device_arena_ == nullptr) {
-    int64_t memory = 0;
-    for (const Backend::Device& device : runtime::platform().backend->devices())
-      memory += device.memory;
-    device_arena_ = new Arena(arena_size_for(memory), traps_host());
-  }
-  return device_arena()->allocate(size);
+Block ClientMemory::supply_pinned(size_t size) {
+  if (pinned_arena_ == nullptr)
+    pinned_arena_ = new Arena(arena_size_for(host::memory_bytes()), 0, false);
+  return pinned_arena_->allocate(size);
+}
+
+bool ClientMemory::open_device_arena() {
+  if (device_arena_ != nullptr) return false;
+  int64_t memory = 0;
+  for (const Backend::Device& device : runtime::platform().backend->devices())
+    memory += device.memory;
+  // Each of ggml's backends reserves a whole device.
+  const size_t size = arena_size_for(memory);
+  device_arena_ = new Arena(size, 4 * size, traps_host());
+  return true;
 }
 
 bool ClientMemory::is_in_arena(uintptr_t address) const {
@@ -56,7 +58,35 @@ bool ClientMemory::can_reach(const Allocation* allocation, int device) {
   if (allocation == nullptr) return false;
   const Location location = allocation->location;
   if (!location.is_device()) return allocation->is_mapped;
-  return location.device == device || runtime::are_peers(device, location.device);
+  const auto is_near = [&](int owner) {
+    return owner == device || runtime::are_peers(device, owner);
+  };
+  if (!allocation->is_reservation) return is_near(location.device);
+  // What is not mapped gets a finding of its own.
+  return allocation->mappings.empty() ||
+         std::ranges::any_of(allocation->mappings,
+                             [&](const auto& any) { return is_near(any.second.device); });
+}
+
+void ClientMemory::check_mapped(Use& use) {
+  const std::optional<Span> bytes = use.allocation->first_unmapped(use.bytes);
+  if (!bytes) return;
+  use.is_sound = false;
+  for (const auto& [end, unmapping] : use.allocation->unmappings) {
+    if (!unmapping.span.meets(*bytes)) continue;
+    findings_.add(
+        Finding(FindingKind::use_after_free, use.party,
+                fmt::format("{}, which lies in memory that has been unmapped.", use.party.text()),
+                "Unmap the memory after its last use, or map it again first.")
+            .in(*bytes, use.allocation.get())
+            .see("unmapped", unmapping.by));
+    return;
+  }
+  findings_.add(Finding(FindingKind::out_of_bounds, use.party,
+                        fmt::format("{}, which reaches addresses that are reserved but not mapped.",
+                                    use.party.text()),
+                        "Put memory there with aclrtMapMem first, or correct the view.")
+                    .in(*bytes, use.allocation.get()));
 }
 
 void ClientMemory::check_bounds(Use& use) {
@@ -73,7 +103,10 @@ void ClientMemory::check_bounds(Use& use) {
     return;
   }
   use.is_sound = allowed.contains(hull);
-  if (use.is_sound) return;
+  if (use.is_sound) {
+    if (use.allocation->is_reservation) check_mapped(use);
+    return;
+  }
   const bool is_early = hull.begin < allowed.begin;
   const auto excess =
       static_cast<int64_t>(is_early ? allowed.begin - hull.begin : hull.end - allowed.end);

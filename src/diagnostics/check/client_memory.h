@@ -21,7 +21,9 @@ class ClientMemory {
   explicit ClientMemory(Findings& findings) : findings_(findings) {}
 
   // Null if there is no room.
-  Block supply(size_t size, Location location);
+  Block supply_pinned(size_t size);
+  // Makes the arena of device memory, unless it exists. Whether it did.
+  bool open_device_arena();
 
   // Reports a pointer that is stale or strays. `device` is that of an operator's stream; copies
   // take any memory, and pass none.
@@ -30,6 +32,7 @@ class ClientMemory {
   [[nodiscard]] static bool can_reach(const Allocation* allocation, int device);
 
   // Replaces the task's addresses of device memory by those under which tasks can touch it.
+  // Thread-safe.
   void relocate(std::byte*& address) const;
   [[nodiscard]] Span as_client_sees(Span task_bytes) const;
 
@@ -50,6 +53,7 @@ class ClientMemory {
   [[nodiscard]] bool is_in_arena(uintptr_t address) const;
   [[nodiscard]] bool traps_host() const;
   void check_bounds(Use& use);
+  void check_mapped(Use& use);
 
   Findings& findings_;
   // Never destroyed, since blocks refer to them.

@@ -85,9 +85,10 @@ void report_leaked_memory(const std::vector<AllocationPtr>& leaked, std::string_
   if (!findings.wants(FindingKind::leak)) return;
   Leaks leaks;
   for (const AllocationPtr& allocation : leaked) {
-    const char* release = allocation->location.is_device() ? "aclrtFree"
-                          : allocation->is_registered      ? "aclrtHostUnregister"
-                                                           : "aclrtFreeHost";
+    const char* release = allocation->is_reservation         ? "aclrtReleaseMemAddress"
+                          : allocation->location.is_device() ? "aclrtFree"
+                          : allocation->is_registered        ? "aclrtHostUnregister"
+                                                             : "aclrtFreeHost";
     leaks.add(allocation->allocated, release, allocation->span.size());
   }
   for (const auto& [key, leak] : leaks.all) {
