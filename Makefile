@@ -8,6 +8,7 @@ INSTALL_PACKAGES = $(if $(filter no,$(FOOTHILL_PACKAGES)),true,scripts/install-p
 TORCH_ENV = build/torch-env
 LINT_ENV = build/lint-env
 CUDA_ENV = build/cuda-env
+LLAMA_ENV = build/llama-env
 STAND_IN = build/release/stand_in
 GPU_KIT = build/foothill-gpu-kit
 TORCH_FLAG = -DFOOTHILL_TORCH_DIR="$$(echo "$$PWD"/$(TORCH_ENV)/lib/python*/site-packages/torch)"
@@ -17,7 +18,7 @@ CTEST = ctest --output-on-failure --no-tests=error --progress --parallel $(JOBS)
 
 .PHONY: toolkit demo test test-git test-asan test-tsan parity bench archive docs lint format clean
 .PHONY: packages environments test-cuda gpu-kit test-gpu bench-gpu bench-adam
-.PHONY: parity-cuda accuracy bench-core bench-sweep bench-check
+.PHONY: parity-cuda accuracy bench-core bench-sweep bench-check llama
 .NOTPARALLEL:
 
 toolkit: configure-release
@@ -98,6 +99,10 @@ bench-adam: toolkit $(TORCH_ENV)/ready
 bench-check: toolkit $(TORCH_ENV)/ready
 	$(BUILD) --target bench_foothill bench_adam
 	$(TORCH_ENV)/bin/python bench/check.py $(BENCH_FLAGS)
+
+# llama.cpp's CANN backend, unpatched. LLAMA_FLAGS="operators --op ADD" chooses steps.
+llama: toolkit $(TORCH_ENV)/ready $(LLAMA_ENV)/ready
+	. build/toolkit/set_env.sh && $(LLAMA_ENV)/bin/python clients/llama_cpp/main.py $(LLAMA_FLAGS)
 
 archive: toolkit
 	cpack --config build/release/CPackConfig.cmake -B build
