@@ -1,0 +1,43 @@
+// The vectorised loops over one row of floats. An output may be the very same row as an input.
+#pragma once
+
+#include <cstdint>
+
+#include "backend/cpu/engines/kernels.h"
+
+namespace foothill::cpu {
+
+// ((x - centre) * factor + offset) * weights[i] + biases[i]. Either array may be null.
+struct RowScaling {
+  float centre = 0;
+  float factor = 1;
+  float offset = -0.0F;  // Adding this zero changes no sign.
+  const float* weights = nullptr;
+  const float* biases = nullptr;
+};
+
+struct RowKernels {
+  using Rotate = void (*)(float* y, const float* x, const float* cos, const float* sin,
+                          int64_t count);
+  // activated = f(a) and y = activated * b. `activated` may be `y`.
+  using Gate = void (*)(float* y, float* activated, const float* a, const float* b, int64_t count);
+
+  // Sums are taken in short blocks, which are added up as doubles.
+  double (*sum)(const float* x, int64_t count);
+  double (*sum_of_squares)(const float* x, int64_t count, float centre);
+  // Ignores NaNs, and is -inf if nothing is left.
+  float (*greatest)(const float* x, int64_t count);
+  // y = exp(x - shift)
+  void (*exponentials)(float* y, const float* x, int64_t count, float shift);
+  void (*rescale)(float* y, const float* x, int64_t count, const RowScaling& scaling);
+
+  // y = x * cos + r * sin, where r has (-b, a) for each (a, b) of x.
+  Rotate rotate_halves;
+  Rotate rotate_neighbours;
+
+  Gate silu_gate;
+  Gate erf_gelu_gate;
+  Gate tanh_gelu_gate;
+};
+
+}  // namespace foothill::cpu

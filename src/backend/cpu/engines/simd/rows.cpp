@@ -1,0 +1,183 @@
+// Compiles the loops of row_kernels.h for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/engines/simd/rows.cpp"
+#include <hwy/foreach_target.h>
+
+#include <algorithm>
+
+#include "backend/cpu/engines/row_kernels.h"
+#include "backend/cpu/simd/raw-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foothill::cpu::HWY_NAMESPACE {
+namespace {
+
+#include "ops/maths/exponential.inc"
+#include "ops/maths/logistic.inc"
+// After the logistic function.
+#include "ops/maths/error_function.inc"
+
+constexpr int64_t kFloatLanes = kVectorBytes / sizeof(float);
+constexpr float kLowest = -std::numeric_limits<float>::infinity();
+
+HWY_NOINLINE Raw<float> read_tail(const float* from, int64_t count, float padding) {
+  Raw<float> values = raw_constant(padding);
+  std::memcpy(&values, from, count * sizeof(float));
+  return values;
+}
+
+HWY_NOINLINE void write_tail(float* to, Raw<float> values, int64_t count) {
+  std::memcpy(to, &values, count * sizeof(float));
+}
+
+// The next vector of a row that has `left` elements to go.
+HWY_INLINE Floats read(const float* from, int64_t left, float padding = 0) {
+  if (HWY_UNLIKELY(left < kFloatLanes)) return {read_tail(from, left, padding)};
+  return {from_highway(hn::LoadU(Tag<float>(), from))};
+}
+
+HWY_INLINE void write(float* to, Floats values, int64_t left) {
+  if (HWY_UNLIKELY(left < kFloatLanes)) return write_tail(to, values.raw, left);
+  hn::StoreU(to_highway(values.raw), Tag<float>(), to);
+}
+
+// Calls step(at, left) for each vector. The tail has its own copy, so the loop tests for none.
+template <class Step>
+HWY_INLINE void for_vectors(int64_t count, const Step& step) {
+  int64_t at = 0;
+  for (; at + kFloatLanes <= count; at += kFloatLanes) step(at, kFloatLanes);
+  if (at < count) step(at, (count - at) & (kFloatLanes - 1));
+}
+
+// What follows a lambda's parameters.
+#define FOOTHILL_STEP __attribute__((always_inline)) HWY_ATTR
+
+template <bool kSquares>
+HWY_INLINE Floats add_term(Floats sum, Floats x, float centre) {
+  if constexpr (kSquares) {
+    return mul_add(x - centre, x - centre, sum);
+  } else {
+    return sum + x;
+  }
+}
+
+template <bool kSquares>
+double blocked_sum(const float* x, int64_t count, float centre) {
+  constexpr int64_t kChains = 4;
+  constexpr int64_t kRound = kChains * kFloatLanes;
+  constexpr int64_t kBlock = 8 * kRound;
+  Raw<double> total{};
+  for (int64_t done = 0; done < count;) {
+    const int64_t end = std::min(count, done + kBlock);
+    Floats sums[kChains]{};
+    for (; done + kRound <= end; done += kRound) {
+#pragma GCC unroll 4
+      for (int64_t chain = 0; chain < kChains; ++chain) {
+        const Floats values = read(x + done + (chain * kFloatLanes), kFloatLanes);
+        sums[chain] = add_term<kSquares>(sums[chain], values, centre);
+      }
+    }
+    for (; done < end; done += kFloatLanes) {
+      sums[0] = add_term<kSquares>(sums[0], read(x + done, end - done, centre), centre);
+    }
+    const Floats block = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    total += raw_widen<0>(block.raw) + raw_widen<1>(block.raw);
+  }
+  return hn::GetLane(hn::SumOfLanes(Tag<double>(), to_highway(total)));
+}
+
+double plain_sum(const float* x, int64_t count) { return blocked_sum<false>(x, count, 0); }
+
+float greatest(const float* x, int64_t count) {
+  // The two take turns, so that a comparison need not wait for the last.
+  Floats older = Floats::constant(kLowest);
+  Floats newer = older;
+  for_vectors(count, [&](int64_t at, int64_t left) FOOTHILL_STEP {
+    const Floats values = read(x + at, left, kLowest);
+    const Floats best = select(values > older, values, older);
+    older = newer;
+    newer = best;
+  });
+  const Floats best = select(newer > older, newer, older);
+  return hn::GetLane(hn::MaxOfLanes(Tag<float>(), to_highway(best.raw)));
+}
+
+void exponentials(float* y, const float* x, int64_t count, float shift) {
+  for_vectors(count, [=](int64_t at, int64_t left) FOOTHILL_STEP {
+    const Floats power = read(x + at, left, shift) - shift;
+    // Masks make half of all scores -inf, and a product that underflows is very slow.
+    const auto vanishes = power < -104;
+    write(y + at, select(vanishes, 0, exp(select(vanishes, 0, power))), left);
+  });
+}
+
+void rescale(float* y, const float* x, int64_t count, const RowScaling& scaling) {
+  for_vectors(count, [y, x, by = scaling](int64_t at, int64_t left) FOOTHILL_STEP {
+    Floats values = mul_add(read(x + at, left) - by.centre, by.factor, by.offset);
+    if (by.weights != nullptr) values = values * read(by.weights + at, left);
+    if (by.biases != nullptr) values = values + read(by.biases + at, left);
+    write(y + at, values, left);
+  });
+}
+
+void rotate_halves(float* y, const float* x, const float* cos, const float* sin, int64_t count) {
+  const int64_t half = count / 2;
+  for_vectors(half, [=](int64_t at, int64_t left) FOOTHILL_STEP {
+    const int64_t far = at + half;
+    const Floats a = read(x + at, left);
+    const Floats b = read(x + far, left);
+    const Floats first = mul_add(a, read(cos + at, left), -b * read(sin + at, left));
+    const Floats second = mul_add(b, read(cos + far, left), a * read(sin + far, left));
+    write(y + at, first, left);
+    write(y + far, second, left);
+  });
+}
+
+void rotate_neighbours(float* y, const float* x, const float* cos, const float* sin,
+                       int64_t count) {
+  for_vectors(count, [=](int64_t at, int64_t left) FOOTHILL_STEP {
+    const Floats values = read(x + at, left);
+    const Floats turned{pair_up<1, 0>(-values.raw, values.raw, kEveryLane<float>)};
+    write(y + at, mul_add(values, read(cos + at, left), turned * read(sin + at, left)), left);
+  });
+}
+
+#undef FOOTHILL_STEP
+
+HWY_INLINE Floats silu_of(Floats x) { return times_logistic(x, {x}); }
+HWY_INLINE Floats erf_gelu_of(Floats x) { return gelu(x); }
+HWY_INLINE Floats tanh_gelu_of(Floats x) {
+  constexpr double kLinear = 1.5957691216057308;  // sqrt(8 / pi)
+  return times_logistic(x, {x * mul_add(x * x, kLinear * 0.044715, kLinear)});
+}
+
+// The activation outweighs a test for the tail.
+template <Floats (*kActivation)(Floats)>
+void gate(float* y, float* activated, const float* a, const float* b, int64_t count) {
+  for (int64_t at = 0; at < count; at += kFloatLanes) {
+    const int64_t left = count - at;
+    const Floats opening = kActivation(read(a + at, left));
+    const Floats product = opening * read(b + at, left);
+    write(activated + at, opening, left);
+    write(y + at, product, left);
+  }
+}
+
+constexpr RowKernels kRowKernels{
+    .sum = plain_sum,
+    .sum_of_squares = blocked_sum<true>,
+    .greatest = greatest,
+    .exponentials = exponentials,
+    .rescale = rescale,
+    .rotate_halves = rotate_halves,
+    .rotate_neighbours = rotate_neighbours,
+    .silu_gate = gate<silu_of>,
+    .erf_gelu_gate = gate<erf_gelu_of>,
+    .tanh_gelu_gate = gate<tanh_gelu_of>,
+};
+
+[[maybe_unused]] const bool kRegistered = register_for_target(HWY_TARGET, kRowKernels);
+
+}  // namespace
+}  // namespace foothill::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,102 @@
+import math
+
+import pytest
+import torch
+from harness import Expect, as_is, check, refused, sample
+
+NARROW = [torch.float32, torch.float16, torch.bfloat16]
+ROWS = [((1, 1, 1, 576), 1), ((3, 5, 7), 2), ((2, 3), 2), ((0, 4), 1), ((40, 1031), 1)]
+EPSILON = 1e-5
+
+
+def last_axes(count):
+    return tuple(range(-count, 0))
+
+
+def rms_norm(x, gamma):
+    rstd = (x.double().square().mean(last_axes(gamma.dim()), keepdim=True) + EPSILON).rsqrt()
+    return x * rstd * gamma, rstd
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize(("shape", "axes"), ROWS)
+def test_rms_norm(device, dtype, shape, axes):
+    a, b, gamma = sample(shape, dtype), sample(shape, dtype), sample(shape[-axes:], dtype)
+    x = a + b
+    y, rstd = rms_norm(x, gamma)
+    outputs = Expect(y, dtype, y.abs()), Expect(rstd, torch.float32, rstd)
+    check(device, "aclnnRmsNorm", x, gamma, EPSILON, *outputs)
+    check(device, "aclnnAddRmsNorm", a, b, gamma, EPSILON, *outputs, Expect(x))
+
+
+def test_rms_norm_in_place_without_the_normalised_axis(device):
+    a, b, gamma = sample((1, 2, 3, 80))[..., :70], sample((1, 2, 3, 70)), torch.ones(70)
+    for x in (a, a + b):
+        y, rstd = rms_norm(x, gamma)
+        outputs = (
+            Expect(y, a.dtype, y.abs(), before=as_is(a)),
+            Expect(rstd[..., 0], a.dtype, rstd[..., 0]),
+        )
+        if x is a:
+            check(device, "aclnnRmsNorm", as_is(a), gamma, EPSILON, *outputs)
+        else:
+            total = Expect(x, before=as_is(b))
+            check(device, "aclnnAddRmsNorm", as_is(a), as_is(b), gamma, EPSILON, *outputs, total)
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize(("shape", "axes"), ROWS)
+def test_layer_norm(device, dtype, shape, axes):
+    x, row = sample(shape, dtype) + 3, shape[-axes:]
+    weight, bias = sample(row), sample(row)
+    plain, mean, rstd = torch.native_layer_norm(x.double(), row, None, None, EPSILON)
+    size = (x.abs() + mean.abs()) * rstd
+    out = Expect(plain, dtype, size)
+    check(device, "aclnnLayerNorm", x, row, None, None, EPSILON, out, None, None)
+    out = Expect(plain * weight + bias, dtype, size * weight.abs() + bias.abs())
+    statistics = Expect(mean, dtype, mean.abs()), Expect(rstd, torch.float32, rstd)
+    check(device, "aclnnLayerNorm", x, row, weight, bias, EPSILON, out, *statistics)
+
+
+def group_norm(x, groups):
+    rows = x.double().reshape(x.shape[0], groups, math.prod(x.shape[1:]) // groups)
+    mean = rows.mean(2, keepdim=True)
+    rstd = ((rows - mean).square().mean(2, keepdim=True) + EPSILON).rsqrt()
+    size = ((rows.abs() + rows.abs().mean(2, keepdim=True)) * rstd).view(x.shape)
+    return size, mean[..., 0], rstd[..., 0]
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize(
+    ("shape", "groups"),
+    [((2, 6, 5, 7), 3), ((3, 8), 2), ((2,) * 8, 1), ((0, 4, 2), 2), ((2, 32, 700), 8)],
+)
+def test_group_norm(device, dtype, shape, groups):
+    x, gamma, beta = sample(shape, dtype), sample(shape[1:2], dtype), sample(shape[1:2], dtype)
+    y = torch.group_norm(x.double(), groups, gamma.double(), beta.double(), EPSILON)
+    size, mean, rstd = group_norm(x, groups)
+    size = (size.movedim(1, -1) * gamma.abs() + beta.abs()).movedim(-1, 1)
+    outputs = Expect(y, dtype, size), Expect(mean, dtype, 1.0), Expect(rstd, dtype, rstd)
+    sizes = *shape[:2], math.prod(shape[2:]), groups
+    check(device, "aclnnGroupNorm", x, gamma, beta, *sizes, EPSILON, *outputs)
+
+
+def test_group_norm_with_statistics_that_overlap(device):
+    x, block = sample((1, 6, 5, 7)), torch.zeros(8)
+    y = torch.group_norm(x.double(), 3, None, None, EPSILON)
+    statistics = as_is(block[None, :3]), as_is(block[None, 1:4])
+    out = Expect(y, x.dtype, group_norm(x, 3)[0])
+    check(device, "aclnnGroupNorm", x, None, None, 1, 6, 35, 3, EPSILON, out, *statistics)
+
+
+def test_refusals(device):
+    x, row, column = sample((3, 4)), sample((4,)), sample((3, 1))
+    refused(device, "aclnnRmsNorm", x, column, 0.1, x, column, says="gamma is .*last axes of x")
+    refused(device, "aclnnRmsNorm", x, row, 0.1, x, row, says=r"rstdOut is .*\[3, 1\]")
+    refused(device, "aclnnAddRmsNorm", x, row, row, 0.1, x, column, x, says="x2 is")
+    for shape in [(), (3,), (1,) * 20]:
+        arguments = x, shape, None, None, 0.1, x, None, None
+        refused(device, "aclnnLayerNorm", *arguments, says="normalizedShape is")
+    refused(device, "aclnnLayerNorm", x, (4,), x, None, 0.1, x, None, None, says="weightOptional")
+    for sizes, says in [((3, 4, 2, 1), "HxW"), ((3, 4, 1, 3), "group"), ((3, 4, 1, 0), "group")]:
+        refused(device, "aclnnGroupNorm", x, None, None, *sizes, 0.1, x, column, column, says=says)
