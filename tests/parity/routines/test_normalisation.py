@@ -1,3 +1,4 @@
+import ctypes
 import math
 
 import pytest
@@ -87,6 +88,21 @@ def test_group_norm_with_statistics_that_overlap(device):
     statistics = as_is(block[None, :3]), as_is(block[None, 1:4])
     out = Expect(y, x.dtype, group_norm(x, 3)[0])
     check(device, "aclnnGroupNorm", x, None, None, 1, 6, 35, 3, EPSILON, out, *statistics)
+
+
+def test_group_norm_with_misaligned_statistics(device, monkeypatch):
+    create = device.meta.aclCreateTensor
+
+    def misaligning_matrices(shape, rank, *rest):
+        shift = 3 if rank.value == 2 else 0
+        return create(shape, rank, *rest[:-1], ctypes.c_void_p(rest[-1].value + shift))
+
+    monkeypatch.setattr(device.meta, "aclCreateTensor", misaligning_matrices)
+    x, blocks = sample((1, 6, 5)), [torch.zeros(1, 4)[:, :3] for _ in range(2)]
+    results = device.run("aclnnGroupNorm", [x, None, None, 1, 6, 5, 3, EPSILON, x * 0, *blocks])
+    for result, wanted in zip(results[2:], group_norm(x, 3)[1:], strict=True):
+        written = result.as_strided((4,), (1,)).view(torch.uint8)[3:15].clone().view(torch.float32)
+        Expect(wanted[0], scale=1.0).judge(written, "statistics")
 
 
 def test_refusals(device):
