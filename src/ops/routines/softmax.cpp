@@ -53,7 +53,8 @@ FOOTHILL_ROUTINE(Softmax, {
     .header = "aclnn_softmax.h",
     .summary = "out = softmax(self, dim)",
     .notes = "A row of nothing but -inf gives zeros, where PyTorch gives NaN.",
-    .parameters = {input("self", kFloats), attribute("dim", CType::c_int64), output("out", kFloats)},
+    .parameters = {input("self", kFloats), attribute("dim", CType::c_int64),
+                   output("out", kFloats)},
     .works_in_place = true,
     .plan = [](const Request& call) -> Routine {
       move_dim_last(call);
@@ -82,7 +83,8 @@ void run_log_softmax(Run& run) {
 FOOTHILL_ROUTINE(LogSoftmax, {
     .header = "aclnn_logsoftmax.h",
     .summary = "out = log(softmax(self, dim))",
-    .parameters = {input("self", kFloats), attribute("dim", CType::c_int64), output("out", kFloats)},
+    .parameters = {input("self", kFloats), attribute("dim", CType::c_int64),
+                   output("out", kFloats)},
     .works_in_place = true,
     .plan = [](const Request& call) -> Routine {
       move_dim_last(call);
