@@ -1,0 +1,159 @@
+// Operators that are plain copies between views of their tensors.
+#include "ops/routine.h"
+
+namespace foothill::ops {
+namespace {
+
+FOOTHILL_ROUTINE(Permute, {
+    .header = "aclnn_permute.h",
+    .summary = "out = self.permute(dims)",
+    .parameters = {input("self", kNumbers | kWideUnsigned), integers("dims"),
+                   output("out", kNumbers | kWideUnsigned).like_first()},
+    .works_in_place = true,
+    .plan = [](const Request& call) -> Routine {
+      View& self = call.tensor("self");
+      const std::span<const int64_t> dims = call.integers("dims");
+      call.require(std::ssize(dims) == self.rank && call.axes("dims", self.rank).count() == dims.size(),
+                   "dims", "an order of all {} axes of self", self.rank);
+      Shape order;
+      for (const int64_t axis : dims) order.push_back(axis < 0 ? axis + self.rank : axis);
+      self = permuted(self, order);
+      call.require_shape("out", shape_of(self));
+      return [](Run& run) { run.copy(run["out"], run["self"]); };
+    },
+})
+
+constexpr DTypeSet kSlicedTypes = kNarrowFloats | DTypeSet{boolean, u8, s8, s32, s64};
+
+FOOTHILL_ROUTINE(Slice, {
+    .header = "aclnn_slice.h",
+    .summary = "out = self[..., start:end:step, ...] on axis dim",
+    .notes = "As in Python, negative bounds count from the end, and bounds out of range are clamped.",
+    .parameters = {input("self", kSlicedTypes), attribute("dim", CType::c_int64),
+                   attribute("start", CType::c_int64), attribute("end", CType::c_int64),
+                   attribute("step", CType::c_int64), output("out", kSlicedTypes).like_first()},
+    .works_in_place = true,
+    .plan = [](const Request& call) -> Routine {
+      call.require_rank("self", 1, kMaxRank);
+      call.require_range("step", 1, INT64_MAX);
+      View& self = call.tensor("self");
+      const int axis = call.axis("dim", self.rank);
+      Shape shape = shape_of(self);
+      const auto bound = [&](std::string_view name) {
+        const int64_t given = call.integer(name);
+        return std::clamp<int64_t>(given < 0 ? given + shape[axis] : given, 0, shape[axis]);
+      };
+      const int64_t start = bound("start");
+      const int64_t length = bound("end") - start;
+      const int64_t step = call.integer("step");
+      shape[axis] = length > 0 ? ((length - 1) / step) + 1 : 0;
+      call.require_shape("out", shape);
+      if (self.count != 0) self = sliced(self, axis, start, shape[axis], step);
+      return [](Run& run) { run.copy(run["out"], run["self"]); };
+    },
+})
+
+constexpr DTypeSet kJoinedTypes = kNumbers - DTypeSet{c128};
+constexpr size_t kMostJoined = 32;
+
+Shape joined_shape(const Request& call, const View& model, int axis) {
+  Shape joined = shape_of(model);
+  joined[axis] = 0;
+  const std::span<const View> members = call.list("tensors");
+  for (const View& member : members) {
+    if (member.rank == 1 && member.count == 0) continue;
+    Shape expected = joined;
+    expected[axis] = member.shape[axis];
+    if (shape_of(member) != expected) {
+      fail(ACLNN_ERR_PARAM_INVALID, "tensors[{}] has shape {}, but must match {} off axis {}.",
+           &member - members.data(), format_dims(shape_of(member)), format_dims(shape_of(model)),
+           axis);
+    }
+    joined[axis] += std::min(member.shape[axis], INT64_MAX - joined[axis]);
+  }
+  return joined;
+}
+
+FOOTHILL_ROUTINE(Cat, {
+    .header = "aclnn_cat.h",
+    .summary = "out = cat(tensors, dim)",
+    .notes = "At most 32 tensors. One of shape [0] joins tensors of any rank.",
+    .parameters = {input_list("tensors", kJoinedTypes).mixed(), attribute("dim", CType::c_int64),
+                   output("out", kJoinedTypes)},
+    .plan = [](const Request& call) -> Routine {
+      const std::span<const View> members = call.list("tensors");
+      call.require(!members.empty() && members.size() <= kMostJoined, "tensors", "a list of 1 to {}",
+                   kMostJoined);
+      const View* model = members.data();
+      DType promoted = model->dtype;
+      for (const View& member : members) {
+        call.require(member.rank > 0, "tensors", "without tensors of rank 0");
+        if (member.rank > model->rank) model = &member;
+        promoted = promote(promoted, member.dtype);
+      }
+      const int axis = call.axis("dim", model->rank);
+      call.require_shape("out", joined_shape(call, *model, axis));
+      call.require_cast(promoted, "out");
+      return [axis, promoted](Run& run) {
+        const View& out = run["out"];
+        int64_t start = 0;
+        for (const View& member : run.list("tensors")) {
+          if (member.count == 0) continue;
+          const bool is_direct = member.dtype == promoted || out.dtype == promoted;
+          run.copy(sliced(out, axis, start, member.shape[axis]),
+                   is_direct ? member : run.dense(member, promoted));
+          start += member.shape[axis];
+        }
+      };
+    },
+})
+
+// Each shift, from 0 to below its axis's extent, cuts the tensor into two blocks that swap places.
+void copy_rolled(const Run& run, const View& to, const View& from, const Dims& shifts, int axis) {
+  while (axis < to.rank && shifts[axis] == 0) ++axis;
+  if (axis == to.rank) return run.copy(to, from);
+  const int64_t shift = shifts[axis];
+  const int64_t rest = to.shape[axis] - shift;
+  copy_rolled(run, sliced(to, axis, 0, shift), sliced(from, axis, rest, shift), shifts, axis + 1);
+  copy_rolled(run, sliced(to, axis, shift, rest), sliced(from, axis, 0, rest), shifts, axis + 1);
+}
+
+constexpr DTypeSet kRolledTypes = kSlicedTypes | DTypeSet{u32};
+
+FOOTHILL_ROUTINE(Roll, {
+    .header = "aclnn_roll.h",
+    .summary = "out = roll(x, shifts, dims)",
+    .notes = "With empty dims, one shift rolls the flattened tensor.",
+    .parameters = {input("x", kRolledTypes), integers("shifts"), integers("dims"),
+                   output("out", kRolledTypes).like_first()},
+    .plan = [](const Request& call) -> Routine {
+      const View& x = call.tensor("x");
+      const std::span<const int64_t> given = call.integers("shifts");
+      const std::span<const int64_t> dims = call.integers("dims");
+      const bool flattens = dims.empty();
+      const size_t length = flattens ? 1 : dims.size();
+      call.require(given.size() == length, "shifts", "of length {}", length);
+      call.require_shape("out", shape_of(x));
+      const Shape shape = flattens || x.rank == 0 ? Shape{x.count} : shape_of(x);
+      const int rank = shape.rank();
+      Dims shifts{};
+      for (size_t i = 0; i < length; ++i) {
+        const int64_t dim = flattens ? 0 : dims[i];
+        call.require(dim >= -rank && dim < rank, "dims", "axes from {} to {}", -rank, rank - 1);
+        if (x.count == 0) continue;
+        const int axis = static_cast<int>((dim + rank) % rank);
+        shifts[axis] = (shifts[axis] + (given[i] % shape[axis]) + shape[axis]) % shape[axis];
+      }
+      return [flattens, shifts](Run& run) {
+        const View& out = run["out"];
+        if (!flattens) return copy_rolled(run, out, run["x"], shifts, 0);
+        const View result = run.dense_for(out, out.dtype);
+        copy_rolled(run, reshaped(result, {out.count}),
+                    reshaped(run.dense(run["x"], out.dtype), {out.count}), shifts, 0);
+        run.copy(out, result);
+      };
+    },
+})
+
+}  // namespace
+}  // namespace foothill::ops

@@ -1,0 +1,233 @@
+import math
+
+import pytest
+import torch
+from binding import SCALAR_DTYPE, Scalar
+from harness import Expect, as_is, check, refused, sample
+from torch.nn import functional
+
+LARGEST = 2**63 - 1
+NHWC = 1
+
+
+def f32(value: float) -> Scalar:
+    return Scalar(value, torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("shape", "repeats", "dtype"),
+    [
+        ((), (3,), torch.bool),
+        ((1, 5, 1, 32), (1, 1, 1, 2), torch.float32),
+        ((3, 2), (2, 1, 3), torch.complex128),
+        ((2, 3), (0, 2), torch.int16),
+        ((2, 1, 2, 2, 1, 2, 3, 2), (2, 2, 2, 1, 1, 2, 2, 2), torch.bfloat16),
+        ((30, 70), (9, 5), torch.float32),
+    ],
+)
+def test_repeat(device, shape, repeats, dtype):
+    x = sample(shape, dtype)
+    check(device, "aclnnRepeat", x, repeats, Expect(x.repeat(repeats)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "repeats", "dim"),
+    [((1, 5, 1, 32), 2, 3), ((2,) * 8, 3, -3), ((3, 2), 0, 0), ((200, 300), 2, 1)],
+)
+def test_repeat_interleave(device, shape, repeats, dim):
+    x = sample(shape)
+    wanted = Expect(x.repeat_interleave(repeats, dim))
+    check(device, "aclnnRepeatInterleaveIntWithDim", x, repeats, dim, shape[dim] * repeats, wanted)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dims", "dtype"),
+    [
+        ((), (), torch.int8),
+        ((2, 3, 4, 5), (0, -1, 1, 2), torch.uint16),
+        ((0, 2), (1, 0), torch.complex64),
+        ((3, 170, 190), (0, 2, 1), torch.float32),
+    ],
+)
+def test_permute(device, shape, dims, dtype):
+    x = sample(shape, dtype)
+    check(device, "aclnnPermute", x, dims, Expect(x.permute(dims)))
+
+
+@pytest.mark.parametrize(
+    ("dim", "start", "end", "step"),
+    [(-1, 0, 4, 1), (1, -5, LARGEST, 2), (0, -99, -1, 1), (1, 4, 2, 1), (2, 1, 9, LARGEST)],
+)
+def test_slice(device, dim, start, end, step):
+    x = sample((3, 7, 6), torch.float16)
+    kept = torch.tensor(list(range(x.shape[dim]))[start:end:step], dtype=torch.int64)
+    check(device, "aclnnSlice", x, dim, start, end, step, Expect(x.index_select(dim, kept)))
+
+
+@pytest.mark.parametrize(
+    ("shapes", "dim"),
+    [
+        ([(2, 3, 4), (2, 0, 4), (2, 1, 4)], 1),
+        ([(0,), (2, 3), (2, 5)], -1),
+        ([(0,), (0,)], 0),
+        ([(300, 200), (300, 170)], 1),
+    ],
+)
+def test_cat(device, shapes, dim):
+    parts = [sample(shape) for shape in shapes]
+    check(device, "aclnnCat", parts, dim, Expect(torch.cat(parts, dim)))
+
+
+def test_cat_promotes_before_it_casts(device):
+    parts = [torch.tensor([2049, 3], dtype=torch.int32), sample((3,), torch.float16)]
+    check(device, "aclnnCat", parts, 0, Expect(torch.cat(parts).float()))
+
+
+@pytest.mark.parametrize(
+    ("shape", "shifts", "dims"),
+    [
+        ((3, 4, 5), (1, -7, 2), (-1, 1, 2)),
+        ((3, 4), (5,), ()),
+        ((), (1,), ()),
+        ((0, 2), (1,), (0,)),
+        ((300, 400), (200,), (1,)),
+    ],
+)
+def test_roll(device, shape, shifts, dims):
+    x = sample(shape)
+    check(device, "aclnnRoll", x, shifts, dims, Expect(x.roll(shifts, dims)))
+
+
+def test_output_over_the_input(device):
+    x = as_is(sample((5, 5)))
+    check(device, "aclnnRoll", x, (2,), (0,), Expect(x.roll(2, 0), before=x))
+    check(device, "aclnnPermute", x, (1, 0), Expect(x.T, before=x))
+    check(device, "aclnnTril", x, 0, Expect(x.tril(), before=x))
+
+
+@pytest.mark.parametrize(
+    ("shape", "pad", "dtype"),
+    [
+        ((2, 3, 4, 5), (1, 2, 0, 3, 1, 0, 0, 0), torch.float16),
+        ((4, 5), (-1, 2, 1, -2), torch.int8),
+        ((2, 3), (-3, 2), torch.complex64),
+        ((0, 3), (0, 0, 1, 1), torch.float64),
+        ((), (), torch.float32),
+        ((300, 300), (5, 7, 200, 1), torch.float32),
+    ],
+)
+def test_constant_pad(device, shape, pad, dtype):
+    x = sample(shape, dtype)
+    check(device, "aclnnConstantPadNd", x, pad, f32(-3), Expect(functional.pad(x, pad, value=-3)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "padding"),
+    [((2, 5), (4, 4)), ((2, 3, 6), (-2, 5)), ((0, 2, 3), (1, 0)), ((3, 40, 700), (10, 9))],
+)
+def test_reflection_pad(device, shape, padding):
+    x = sample(shape)
+    wanted = functional.pad(x, padding, mode="reflect")
+    check(device, "aclnnReflectionPad1d", x, padding, Expect(wanted))
+
+
+@pytest.mark.parametrize(
+    ("shape", "diagonal", "dtype"),
+    [
+        ((2, 4, 6), 0, torch.float16),
+        ((2, 1, 6, 4), -1, torch.bool),
+        ((5, 1), -2, torch.int64),
+        ((3, 3), LARGEST, torch.float32),
+        ((3, 3), -LARGEST - 1, torch.float32),
+        ((2, 0), 0, torch.float32),
+        ((2, 200, 230), 1, torch.float32),
+    ],
+)
+def test_triangles(device, shape, diagonal, dtype):
+    x = sample(shape, dtype)
+    near = min(max(diagonal, -1000), 1000)
+    check(device, "aclnnTril", x, diagonal, Expect(x.tril(near)))
+    check(device, "aclnnTriu", x, diagonal, Expect(x.triu(near)))
+
+
+def test_triu_of_infinities(device):
+    x = torch.full((2, 4, 5), -math.inf)
+    check(device, "aclnnInplaceTriu", Expect(x.triu(1), before=x), 1)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "dtype"),
+    [
+        ((0.0, 32.0, 1.0), torch.float32),
+        ((1.0, 8.0, 2.0), torch.float16),
+        ((2.5, -1.0, -0.25), torch.float64),
+        ((3, 3, 1), torch.int32),
+        ((7, -90000, -1), torch.int32),
+        ((2**60 + 1, 2**60 + 9, 3), torch.int64),
+        ((-LARGEST, LARGEST, 2**62), torch.int64),
+    ],
+)
+def test_arange(device, bounds, dtype):
+    scalars = [Scalar(bound, SCALAR_DTYPE[type(bound)]) for bound in bounds]
+    values = list(range(*bounds)) if type(bounds[0]) is int else torch.arange(*bounds).tolist()
+    check(device, "aclnnArange", *scalars, Expect(torch.tensor(values, dtype=dtype)))
+
+
+@pytest.mark.parametrize("length", [10, 11])
+def test_arange_takes_a_length_from_f32_or_f64(device, length):
+    step = f32(0.7)  # A little less than 0.7.
+    wanted = torch.arange(length, dtype=torch.float64) * step.tensor.item()
+    check(device, "aclnnArange", f32(0), f32(7), step, Expect(wanted, torch.float32))
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "dtype"),
+    [
+        ((2, 3, 4, 5), (8, 10), torch.float16),
+        ((1, 2, 7, 11), (5, 23), torch.uint8),
+        ((1, 2, 26, 14), (22, 46), torch.float32),
+        ((2, 2, 3, 9), (3, 4), torch.float64),
+        ((0, 2, 3, 3), (4, 4), torch.float32),
+        ((2, 3, 70, 90), (150, 200), torch.float32),
+    ],
+)
+def test_upsample_nearest(device, shape, size, dtype):
+    x = sample(shape, dtype)
+    wanted = functional.interpolate(x.float(), size, mode="nearest").to(dtype)
+    check(device, "aclnnUpsampleNearest2d", x, size, Expect(wanted))
+
+
+def test_upsample_nearest_in_nhwc(device):
+    x = sample((2, 3, 4, 5))
+    wanted = functional.interpolate(x, (7, 9), mode="nearest").permute(0, 2, 3, 1)
+    out = Expect(wanted, before=as_is(sample(wanted.shape), format=NHWC))
+    check(device, "aclnnUpsampleNearest2d", as_is(x.permute(0, 2, 3, 1), format=NHWC), (7, 9), out)
+
+
+def test_rearranging_refusals(device):
+    x, image = sample((3, 2)), sample((1, 1, 2, 2))
+    for name, arguments, says in [
+        ("aclnnRepeat", (x, (1,), x), "repeats is .*length from 2 to 8"),
+        ("aclnnRepeat", (x, (1, -1), x), "negative"),
+        ("aclnnRepeat", (x, (LARGEST, 1), x), "out is"),
+        ("aclnnRepeatInterleaveIntWithDim", (x, 1, 0, 4, x), "outputSize is 4, but must be 3"),
+        ("aclnnPermute", (x, (0, -2), x), "distinct axes"),
+        ("aclnnPermute", (x, (0,), x), "all 2 axes"),
+        ("aclnnSlice", (x, 0, 0, 3, 0, x), "step is 0"),
+        ("aclnnCat", ([x, x.T], 0, x), r"tensors\[1\] has shape \[2, 3\]"),
+        ("aclnnCat", ([x] * 33, 0, x), "1 to 32"),
+        ("aclnnCat", ([x], 0, x.int()), "can't be cast"),
+        ("aclnnRoll", (x, (1, 1), (0,), x), "shifts is"),
+        ("aclnnRoll", (x, (1,), (2,), x), "dims is"),
+        ("aclnnConstantPadNd", (x, (1,), f32(0), x), "2 pairs"),
+        ("aclnnConstantPadNd", (x, (-1, -2), f32(0), x), "crops no more"),
+        ("aclnnConstantPadNd", (x, (LARGEST, LARGEST), f32(0), x), "64 bits"),
+        ("aclnnReflectionPad1d", (x, (2, 0), x), "padding is"),
+        ("aclnnTriu", (x[0], 0, x[0]), "rank 2 to 8"),
+        ("aclnnArange", (f32(0), f32(2), f32(-1), x[0]), "step is -1"),
+        ("aclnnArange", (f32(0), f32(math.inf), f32(1), x[0]), "end is inf"),
+        ("aclnnArange", (f32(0), f32(3), f32(1), x[0]), "of length 3"),
+        ("aclnnUpsampleNearest2d", (image, (2, 0), image), "outputSize is"),
+        ("aclnnUpsampleNearest2d", (as_is(image, format=NHWC), (1, 2), image), "format of self"),
+    ]:
+        refused(device, name, *arguments, says=says)
