@@ -54,10 +54,11 @@ Routine plan_real_arange(const Request& call, int64_t count) {
 FOOTHILL_ROUTINE(Arange, {
     .header = "aclnn_arange.h",
     .summary = "out[i] = start + i * step, up to but without end",
-    .notes = "The length of out is ceil((end - start) / step), worked out in either f64 or f32. Values "
-             "are computed in f64, or exactly if all three scalars are integers.",
+    .notes = "The length of out is ceil((end - start) / step), worked out in either f64 or f32. "
+             "Values are computed in f64, or exactly if all three scalars are integers.",
     .parameters = {scalar("start", Role::value, kReals), scalar("end", Role::value, kReals),
-                   scalar("step", Role::value, kReals), output("out", kFloats | DTypeSet{s32, s64})},
+                   scalar("step", Role::value, kReals),
+                   output("out", kFloats | DTypeSet{s32, s64})},
     .plan = [](const Request& call) {
       const int64_t count = call.tensor("out").count;
       call.conform("out", {count});

@@ -40,7 +40,8 @@ FOOTHILL_ROUTINE(ConstantPadNd, {
         const int64_t first_crop = std::min<int64_t>(before, 0);
         const int64_t last_crop = std::min<int64_t>(after, 0);
         call.require(first_crop >= -shape[axis] && last_crop >= -(shape[axis] + first_crop), "pad",
-                     "such that it crops no more than the {} elements of axis {}", shape[axis], axis);
+                     "such that it crops no more than the {} elements of axis {}", shape[axis],
+                     axis);
         const int64_t kept = shape[axis] + first_crop + last_crop;
         starts[axis] = before - first_crop;
         call.require(!__builtin_add_overflow(kept, starts[axis], &shape[axis]) &&
@@ -49,7 +50,9 @@ FOOTHILL_ROUTINE(ConstantPadNd, {
         if (self.count != 0) self = sliced(self, axis, -first_crop, kept);
       }
       call.require_shape("out", shape);
-      return [starts, value = call.scalar("value")](Run& run) { pad_with_constant(run, starts, value); };
+      return [starts, value = call.scalar("value")](Run& run) {
+        pad_with_constant(run, starts, value);
+      };
     },
 })
 

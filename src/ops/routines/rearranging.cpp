@@ -13,7 +13,8 @@ FOOTHILL_ROUTINE(Permute, {
     .plan = [](const Request& call) -> Routine {
       View& self = call.tensor("self");
       const std::span<const int64_t> dims = call.integers("dims");
-      call.require(std::ssize(dims) == self.rank && call.axes("dims", self.rank).count() == dims.size(),
+      call.require(std::ssize(dims) == self.rank &&
+                       call.axes("dims", self.rank).count() == dims.size(),
                    "dims", "an order of all {} axes of self", self.rank);
       Shape order;
       for (const int64_t axis : dims) order.push_back(axis < 0 ? axis + self.rank : axis);
@@ -28,7 +29,7 @@ constexpr DTypeSet kSlicedTypes = kNarrowFloats | DTypeSet{boolean, u8, s8, s32,
 FOOTHILL_ROUTINE(Slice, {
     .header = "aclnn_slice.h",
     .summary = "out = self[..., start:end:step, ...] on axis dim",
-    .notes = "As in Python, negative bounds count from the end, and bounds out of range are clamped.",
+    .notes = "As in Python, negative bounds count from the end, and all bounds are clamped.",
     .parameters = {input("self", kSlicedTypes), attribute("dim", CType::c_int64),
                    attribute("start", CType::c_int64), attribute("end", CType::c_int64),
                    attribute("step", CType::c_int64), output("out", kSlicedTypes).like_first()},
@@ -82,8 +83,8 @@ FOOTHILL_ROUTINE(Cat, {
                    output("out", kJoinedTypes)},
     .plan = [](const Request& call) -> Routine {
       const std::span<const View> members = call.list("tensors");
-      call.require(!members.empty() && members.size() <= kMostJoined, "tensors", "a list of 1 to {}",
-                   kMostJoined);
+      call.require(!members.empty() && members.size() <= kMostJoined, "tensors",
+                   "a list of 1 to {}", kMostJoined);
       const View* model = members.data();
       DType promoted = model->dtype;
       for (const View& member : members) {

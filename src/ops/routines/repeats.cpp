@@ -70,7 +70,8 @@ void copy_with_repeats(const Run& run, bool interleaves) {
 FOOTHILL_ROUTINE(Repeat, {
     .header = "aclnn_repeat.h",
     .summary = "out = self.repeat(repeats)",
-    .parameters = {input("self", kNumbers), integers("repeats"), output("out", kNumbers).like_first()},
+    .parameters = {input("self", kNumbers), integers("repeats"),
+                   output("out", kNumbers).like_first()},
     .plan = [](const Request& call) -> Routine {
       View& self = call.tensor("self");
       const std::span<const int64_t> repeats = call.integers("repeats");

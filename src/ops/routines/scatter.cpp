@@ -1,4 +1,6 @@
 // Scatter of single elements. Their positions become places in a dense result, taken as one axis.
+#include <utility>
+
 #include "backend/cpu/engines/slices.h"
 #include "ops/routine.h"
 
@@ -62,7 +64,8 @@ void scatter_elements(Run& run, int axis, ScatterMode mode) {
 
 FOOTHILL_ROUTINE(Scatter, {
     .header = "aclnn_scatter.h",
-    .summary = "out = scatter(self, dim, index, src), where reduce 0 replaces, 1 adds and 2 multiplies",
+    .summary = "out = scatter(self, dim, index, src), with reduce 0 to replace, 1 to add, "
+               "2 to multiply",
     .notes = "Equal indices take effect in their order, so the last replacement wins. Complex "
              "tensors can only be replaced.",
     .parameters = {input("self", kNumbers).unconfirmed(), attribute("dim", CType::c_int64),
@@ -91,7 +94,8 @@ FOOTHILL_ROUTINE(Scatter, {
           const int64_t most =
               each == axis ? src.shape[each] : std::min(src.shape[each], self.shape[each]);
           call.require(index.shape[each] <= most, "index",
-                       "no larger than src, nor than self off dim: at most {} on axis {}", most, each);
+                       "no larger than src, nor than self off dim: at most {} on axis {}", most,
+                       each);
         }
       }
       src = index.count == 0 ? restrided(src, {0}, {0})

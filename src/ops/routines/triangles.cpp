@@ -56,7 +56,9 @@ FOOTHILL_ROUTINE(Tril, {
                    attribute("diagonal", CType::c_int64),
                    output("out", kTriangleTypes | kComplexes).like_first().unconfirmed()},
     .works_in_place = true,
-    .plan = [](const Request& call) { return plan_triangle(call, "self", "out", KeptTriangle::lower); },
+    .plan = [](const Request& call) -> Routine {
+      return plan_triangle(call, "self", "out", KeptTriangle::lower);
+    },
 })
 
 FOOTHILL_ROUTINE(Triu, {
@@ -65,14 +67,17 @@ FOOTHILL_ROUTINE(Triu, {
     .parameters = {input("self", kTriangleTypes), attribute("diagonal", CType::c_int64),
                    output("out", kTriangleTypes).like_first()},
     .works_in_place = true,
-    .plan = [](const Request& call) { return plan_triangle(call, "self", "out", KeptTriangle::upper); },
+    .plan = [](const Request& call) -> Routine {
+      return plan_triangle(call, "self", "out", KeptTriangle::upper);
+    },
 })
 
 FOOTHILL_ROUTINE(InplaceTriu, {
     .header = "aclnn_triu.h",
     .summary = "selfRef = triu(selfRef, diagonal)",
     .parameters = {updated("selfRef", kTriangleTypes), attribute("diagonal", CType::c_int64)},
-    .plan = [](const Request& call) { return plan_triangle(call, "selfRef", "selfRef", KeptTriangle::upper);
+    .plan = [](const Request& call) -> Routine {
+      return plan_triangle(call, "selfRef", "selfRef", KeptTriangle::upper);
     },
 })
 

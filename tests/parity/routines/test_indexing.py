@@ -71,8 +71,10 @@ def test_scatter(device, dtype, reduce):
     x, src = sample((4, 3, 5), dtype), sample((4, 7, 6), dtype)
     index = torch.randint(3, (3, 6, 4))
     wide = torch.float32 if dtype == torch.bfloat16 else dtype
-    mode = [{}, {"reduce": "add"}, {"reduce": "multiply"}][reduce]
-    wanted = x.to(wide).scatter(1, index, src.to(wide), **mode)
+    if reduce == 0:
+        wanted = x.scatter(1, index, src)
+    else:
+        wanted = x.to(wide).scatter_reduce(1, index, src.to(wide), "sum" if reduce == 1 else "prod")
     check(device, "aclnnScatter", x, -2, index, src, reduce, Expect(wanted, dtype))
 
 

@@ -2,7 +2,8 @@ import math
 
 import pytest
 import torch
-from binding import SCALAR_DTYPE, Scalar
+from binding import Scalar
+from dtypes import SCALAR_DTYPE
 from harness import Expect, as_is, check, refused, sample
 from torch.nn import functional
 
@@ -193,7 +194,7 @@ def test_arange_takes_a_length_from_f32_or_f64(device, length):
 )
 def test_upsample_nearest(device, shape, size, dtype):
     x = sample(shape, dtype)
-    wanted = functional.interpolate(x.float(), size, mode="nearest").to(dtype)
+    wanted = functional.interpolate(x, size, mode="nearest")
     check(device, "aclnnUpsampleNearest2d", x, size, Expect(wanted))
 
 
