@@ -1,0 +1,93 @@
+#include "backend/cpu/engines/windows.h"
+
+#include <cstring>
+
+namespace foothill::cpu {
+namespace {
+
+// How many of the steps 0, 1, 2 and so on, up to `most` of them, fall short of a distance.
+int64_t steps_short_of(int64_t distance, int64_t step, int64_t most) {
+  return distance <= 0 ? 0 : std::min(divide_up(distance, step), most);
+}
+
+// Later positions reach the image with earlier taps. Going through them backwards finds the taps in
+// order, and spends no time on those that only ever see padding.
+std::vector<TapRun> tap_runs_along(const WindowAxis& axis) {
+  std::vector<TapRun> runs;
+  int64_t tap = 0;
+  for (int64_t position = axis.positions - 1; position >= 0 && tap < axis.taps; --position) {
+    const int64_t start = axis.start_of(position);
+    const int64_t end = steps_short_of(axis.size - start, axis.dilation, axis.taps);
+    for (tap = std::max(tap, steps_short_of(-start, axis.dilation, axis.taps)); tap < end; ++tap) {
+      const int64_t shift = tap * axis.dilation;
+      const int64_t first = steps_short_of(axis.padding - shift, axis.stride, position);
+      runs.push_back({tap, first, axis.start_of(first) + shift, axis.stride, position + 1 - first});
+    }
+  }
+  return runs;
+}
+
+template <int64_t kBytes>
+void unfold_elements(const Machine& machine, const Windows& windows, const View& columns,
+                     const View& images) {
+  const int64_t size = windows.size();
+  const int64_t positions = windows.positions();
+  const int64_t matrix_bytes = windows.taps() * positions * kBytes;
+  std::byte* const matrices = first_element(columns);
+  const std::byte* const elements = first_element(images);
+  for_each_image(machine, windows, images.count / size, [=](int64_t image, const TapRuns& runs) {
+    std::byte* const matrix = matrices + (image * matrix_bytes);
+    std::memset(matrix, 0, matrix_bytes);
+    runs.for_each([=](TapRun run) {
+      std::byte* const to = matrix + (((run.tap * positions) + run.position) * kBytes);
+      const std::byte* const from = elements + (((image * size) + run.element) * kBytes);
+      for (int64_t i = 0; i < run.length; ++i) {
+        std::memcpy(to + (i * kBytes), from + (i * run.step * kBytes), kBytes);
+      }
+    });
+  });
+}
+
+}  // namespace
+
+Windows Windows::tile(int64_t first, int64_t most) const {
+  Windows part = *this;
+  for (int place = kAxes - 1; place >= 0; --place) {
+    WindowAxis& axis = part.axes[place];
+    const int64_t all = axis.positions;
+    const int64_t start = first % all;
+    first /= all;
+    axis.padding = -axis.start_of(start);
+    axis.positions = std::clamp<int64_t>(most, 1, all - start);
+    most = axis.positions == all ? most / all : 1;
+  }
+  return part;
+}
+
+TapRuns::TapRuns(const Windows& windows) : windows_(windows) {
+  std::ranges::transform(windows.axes, along_.begin(), tap_runs_along);
+}
+
+void unfold_windows(const Machine& machine, const Windows& windows, const View& columns,
+                    const View& images) {
+  const auto unfold = size_of(images.dtype) == 2 ? unfold_elements<2> : unfold_elements<4>;
+  unfold(machine, windows, columns, images);
+}
+
+void fold_windows(const Machine& machine, const Windows& windows, const View& images,
+                  const View& columns) {
+  const int64_t size = windows.size();
+  const int64_t taps = windows.taps();
+  const int64_t positions = windows.positions();
+  auto* const elements = reinterpret_cast<float*>(first_element(images));
+  const auto* const matrices = reinterpret_cast<const float*>(first_element(columns));
+  for_each_image(machine, windows, images.count / size, [=](int64_t image, const TapRuns& runs) {
+    runs.for_each([=](TapRun run) {
+      float* const to = elements + (image * size) + run.element;
+      const float* const from = matrices + (((image * taps) + run.tap) * positions) + run.position;
+      for (int64_t i = 0; i < run.length; ++i) to[i * run.step] += from[i];
+    });
+  });
+}
+
+}  // namespace foothill::cpu

@@ -1,0 +1,39 @@
+// From the arguments of a pooling, an unfolding or a convolution to the geometry of its windows.
+#pragma once
+
+#include "backend/cpu/engines/windows.h"
+#include "ops/request.h"
+
+namespace foothill::ops {
+
+// The product of two such numbers cannot overflow.
+inline constexpr int64_t kLargestWindowSetting = INT32_MAX;
+
+// One number for each axis of an image.
+struct WindowSettings {
+  Shape kernel;
+  Shape stride;
+  Shape padding;
+  Shape dilation;
+};
+
+// An array that has one number for each of the axes, or one for all, and none below `least`.
+Shape window_setting(const Request& call, std::string_view name, int axes, int64_t least);
+
+// Refuses the formats that put the channels elsewhere than before the axes of the image.
+void require_channels_first(const Request& call, std::string_view name);
+
+// Over the last axes of the tensor. `rounds_up` adds a last window that hangs over the padding.
+cpu::Windows windows_over(const Request& call, std::string_view name,
+                          const WindowSettings& settings, bool rounds_up = false);
+
+// Those that have one position for each element on the last axes of the tensor. The image is the
+// smallest for that, plus `extra`.
+cpu::Windows windows_at(const Request& call, std::string_view name, const WindowSettings& settings,
+                        const Shape& extra);
+
+// The shape with these extents on its last `axes` axes.
+Shape with_window_extents(Shape shape, int axes, const cpu::Windows& windows,
+                          int64_t cpu::WindowAxis::* extent);
+
+}  // namespace foothill::ops

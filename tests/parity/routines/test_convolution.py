@@ -1,0 +1,112 @@
+import pytest
+import torch
+from harness import Expect, as_is, check, refused, sample
+
+# Input, weight, stride, padding, dilation, transposed, output padding, groups.
+CASES = {
+    "1-D": ((2, 3, 11), (4, 3, 3), (2,), (1,), (1,), False, (0,), 1),
+    "2-D groups": ((2, 4, 7, 8), (6, 2, 3, 2), (2, 1), (1, 3), (1, 2), False, (0, 0), 2),
+    "3-D": ((1, 2, 5, 4, 6), (3, 2, 2, 3, 2), (2, 1, 3), (1, 1, 0), (2, 1, 1), False, (0,), 1),
+    "depthwise": ((2, 3, 6, 7), (6, 1, 3, 3), (1, 2), (2,), (2, 1), False, (0,), 3),
+    "transposed 1-D": ((1, 3, 5), (3, 2, 4), (3,), (0,), (1,), True, (0,), 1),
+    "transposed groups": ((2, 4, 3, 5), (4, 3, 3, 2), (2, 3), (1, 2), (2, 1), True, (1, 2), 2),
+    "transposed 3-D": ((1, 2, 3, 2, 4), (2, 3, 2, 2, 3), (2,), (0, 1, 1), (1,), True, (1,), 1),
+    "transposed depthwise": ((2, 3, 4, 5), (3, 2, 2, 3), (3, 1), (1, 0), (1, 2), True, (2, 1), 3),
+    "no samples": ((0, 2, 5), (3, 2, 2), (1,), (0,), (1,), False, (0,), 1),
+}
+# All but the first need more columns than exist at a time.
+LARGE_CASES = {
+    "depthwise": ((2, 40, 300), (40, 1, 4), (1,), (0,), (1,), False, (0,), 40),
+    "samples": ((5, 4, 1000), (2, 4, 101), (1,), (0,), (1,), False, (0,), 1),
+    "parts of rows": ((1, 4, 2, 1700), (2, 4, 1, 201), (1,), (0, 9), (1,), False, (0,), 1),
+    "rows": ((1, 4, 2, 30, 31), (2, 4, 3, 11, 11), (1,), (1, 5, 5), (1,), False, (0,), 1),
+    "transposed": ((1, 2, 40, 41), (2, 3, 16, 17), (2, 1), (3, 4), (1,), True, (1, 0), 1),
+}
+
+
+def expect_convolution(x, weight, bias, *settings):
+    def convolve(prepare):
+        tensors = (None if t is None else prepare(t.double()) for t in (x, weight, bias))
+        return torch.convolution(*tensors, *settings)
+
+    return Expect(convolve(lambda t: t), x.dtype, convolve(torch.abs))
+
+
+def check_convolution(device, x, weight, bias, *settings):
+    out = expect_convolution(x, weight, bias, *settings)
+    check(device, "aclnnConvolution", x, weight, bias, *settings, out, 0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("name", CASES)
+def test_convolution(device, name, dtype):
+    shape, weight_shape, *settings = CASES[name]
+    channels = weight_shape[1] * settings[5] if settings[3] else weight_shape[0]
+    for bias in None, sample((channels,), dtype):
+        x, weight = sample(shape, dtype), sample(weight_shape, dtype)
+        check_convolution(device, x, weight, bias, *settings)
+
+
+@pytest.mark.parametrize("name", LARGE_CASES)
+def test_large_convolution(device, name):
+    shape, weight_shape, *settings = LARGE_CASES[name]
+    check_convolution(device, sample(shape), sample(weight_shape), None, *settings)
+
+
+def test_convolution_without_input_channels_gives_the_bias(device):
+    bias = sample((3,))
+    tensors = sample((2, 0, 5)), sample((3, 0, 2)), bias
+    out = Expect(bias[:, None].expand(2, 3, 4))
+    check(device, "aclnnConvolution", *tensors, (1,), (0,), (1,), False, None, 1, out, 0)
+
+
+def test_convolution_of_special_values(device):
+    x = sample((1, 2, 12))
+    x[0, 0, 1], x[0, 1, 8] = torch.inf, torch.nan
+    for groups in 1, 2:
+        weight = sample((2, 2 // groups, 3))
+        check_convolution(device, x, weight, None, (1,), (1,), (1,), False, (0,), groups)
+
+
+def test_convolutions_of_ggml(device):
+    x, weight = sample((2, 16, 8)), sample((16, 1, 4))
+    settings = (1,), (0,), (1,), False, (0,), 16
+    out = expect_convolution(x, weight, None, *settings)
+    out.before = as_is(sample((2, 5, 16)).transpose(1, 2))
+    check(device, "aclnnConvolution", x, weight, None, *settings, out, 0)
+    weight = sample((16, 3, 255), torch.float16)
+    check_convolution(device, x, weight, None, (2,), (0,), (1,), True, (0,), 1)
+
+
+def test_convolution_refusals(device):
+    def refuse(says, **changes):
+        arguments = {
+            "input": sample((1, 4, 5)),
+            "weight": sample((4, 4, 2)),
+            "bias": None,
+            "stride": (1,),
+            "padding": (0,),
+            "dilation": (1,),
+            "transposed": False,
+            "extra": (0,),
+            "groups": 1,
+            "output": sample((1, 4, 4)),
+            "cube": 0,
+        }
+        refused(device, "aclnnConvolution", *(arguments | changes).values(), says=says)
+
+    refuse("input is .* rank 3 to 5", input=sample((4, 5)))
+    refuse("weight is .* rank 3", weight=sample((4, 4, 2, 2)))
+    refuse("weight is .* axis of the kernel", weight=sample((4, 4, 0)))
+    refuse("weight is .* extent 2 on axis 1", groups=2)
+    refuse("weight is .* extent 4 on axis 0", weight=sample((2, 4, 2)), transposed=True)
+    refuse("groups is 0", groups=0)
+    refuse("groups is 3.* divisor", groups=3)
+    refuse(r"bias is .* \[4\]", bias=sample((3,)))
+    refuse("stride is .* length 1", stride=(1, 1))
+    refuse("padding is .* from 0 to", padding=(-1,))
+    refuse("input is .* window of extent 6", dilation=(5,))
+    refuse("input is .* padding of 3", padding=(3,), transposed=True)
+    refuse("outputPadding is .* less than", extra=(1,), transposed=True)
+    refuse(r"output is .* \[1, 4, 6\]", transposed=True)
+    refuse("cubeMathType is 4", cube=4)
