@@ -5,6 +5,7 @@
 #include "backend/cpu/memory.h"
 #include "backend/cpu/parallel.h"
 #include "backend/cpu/pointwise.h"
+#include "backend/cpu/scratch_scope.h"
 #include "core/access.h"
 #include "core/float_mode.h"
 #include "core/lifetime.h"
@@ -27,12 +28,18 @@ class RunMemory {
     return more;
   }
 
+  [[nodiscard]] ScratchScope::Level level() const { return {used_, overflow_.size()}; }
+
+  void return_to(ScratchScope::Level level) {
+    peak_ = std::max(peak_, std::exchange(used_, level.bytes));
+    overflow_.resize(level.extra_blocks);
+  }
+
   void reset() {
     constexpr int64_t kMostKept = 256 << 20;
-    const int64_t needed = std::exchange(used_, 0);
-    if (overflow_.empty()) return;
-    overflow_.clear();
-    if (needed > kMostKept) return;
+    return_to({});
+    const int64_t needed = std::exchange(peak_, 0);
+    if (needed <= size_ || needed > kMostKept) return;
     size_ = needed + (needed / 2);
     block_ = nullptr;
     unless_out_of_memory([&] { block_ = allocate(size_); });
@@ -43,6 +50,7 @@ class RunMemory {
   Block block_;
   int64_t size_ = 0;
   int64_t used_ = 0;
+  int64_t peak_ = 0;
   std::vector<Block> overflow_;
 };
 
@@ -56,6 +64,10 @@ bool share_bytes(const View& a, const View& b) {
 }
 
 }  // namespace
+
+ScratchScope::ScratchScope() : level_(per_thread<RunMemory>().level()) {}
+
+ScratchScope::~ScratchScope() { per_thread<RunMemory>().return_to(level_); }
 
 Run::Run(const Operator& op, RoutineTask& task, const Machine& host)
     : machine(host), op_(op), operands_(task.operands) {}

@@ -68,8 +68,8 @@ FOOTHILL_ROUTINE(Convolution, {
     .parameters = {input("input", kNarrowFloats).unconfirmed(),
                    input("weight", kNarrowFloats).unconfirmed(),
                    input("bias", kNarrowFloats).optional().unconfirmed(), integers("stride"),
-                   integers("padding"), integers("dilation"), attribute("transposed", CType::c_bool),
-                   integers("outputPadding").optional(),
+                   integers("padding"), integers("dilation"),
+                   attribute("transposed", CType::c_bool), integers("outputPadding").optional(),
                    attribute("groups", CType::c_int64).as_const(),
                    output("output", kNarrowFloats).unconfirmed(), kCubeMathType},
     .plan = [](const Request& call) -> Routine {

@@ -85,16 +85,17 @@ void run_gated_delta_rule(Run& run, float scale) {
 
 FOOTHILL_ROUTINE(RecurrentGatedDeltaRule, {
     .header = "aclnn_recurrent_gated_delta_rule.h",
-    .summary = "for each token: S = exp(g) * S * exp(gk); S += beta * outer(value - S @ key, key); "
-               "out = scaleValue * S @ query",
-    .notes = "A sequence starts from the slot of its last accepted token, keeps S in f32, and stores it "
-             "in the slot of each token. Tokens after the last sequence get zeros.",
+    .summary = "for each token: S = exp(g) * S * exp(gk); S += beta * outer(value - S @ key, "
+               "key); out = scaleValue * S @ query",
+    .notes = "A sequence starts from the slot of its last accepted token, keeps S in f32, and "
+             "stores it in the slot of each token. Tokens after the last sequence get zeros.",
     .parameters = {input("query", {bf16}).unconfirmed(), input("key", {bf16}).unconfirmed(),
                    input("value", {bf16}).unconfirmed(), input("beta", {bf16}).unconfirmed(),
                    updated("stateRef", {bf16}).unconfirmed().sparse(),
                    input("actualSeqLengths", {s32}).unconfirmed(),
                    input("ssmStateIndices", {s32}).unconfirmed(),
-                   input("g", {f32}).unconfirmed().optional(), input("gk", {f32}).unconfirmed().optional(),
+                   input("g", {f32}).unconfirmed().optional(),
+                   input("gk", {f32}).unconfirmed().optional(),
                    input("numAcceptedTokens", {s32}).unconfirmed().optional(),
                    attribute("scaleValue", CType::c_float), output("out", {bf16}).unconfirmed()},
     .plan = [](const Request& call) -> Routine {
@@ -112,7 +113,8 @@ FOOTHILL_ROUTINE(RecurrentGatedDeltaRule, {
       call.require_shape("value", {tokens, heads, value_size});
       call.require_shape("out", {tokens, heads, value_size});
       call.require_shape("beta", {tokens, heads});
-      call.require_shape("stateRef", {call.tensor("stateRef").shape[0], heads, value_size, keys[2]});
+      const int64_t slots = call.tensor("stateRef").shape[0];
+      call.require_shape("stateRef", {slots, heads, value_size, keys[2]});
       call.require_shape("ssmStateIndices", {tokens});
       if (call.has("g")) call.require_shape("g", {tokens, heads});
       if (call.has("gk")) call.require_shape("gk", {tokens, heads, keys[2]});

@@ -1,5 +1,6 @@
 #include "acl/error_codes/rt_error_codes.h"
 #include "backend/cpu/engines/matmul.h"
+#include "backend/cpu/scratch_scope.h"
 #include "ops/routine.h"
 
 namespace foothill::ops {
@@ -139,9 +140,14 @@ void multiply_groups(Run& run, const MatmulGroups& groups) {
       return is_joined ? sliced(run[name], 0, bounds[group], bounds[group + 1] - bounds[group])
                        : View(run.list(name)[group]);
     };
+    const cpu::ScratchScope scope;
     const View y = part_of("y", groups.joins_y);
     if (y.count != 0) multiply_one_group(run, groups, group, y, part_of("x", groups.joins_x));
   }
+}
+
+constexpr Parameter grouped_columns(std::string_view name) {
+  return input_list(name, kNarrowFloats).unconfirmed().optional().sparse();
 }
 
 FOOTHILL_ROUTINE(GroupedMatmulV3, {
@@ -151,11 +157,11 @@ FOOTHILL_ROUTINE(GroupedMatmulV3, {
              "after the last are not written. Grouping along k and a quantised x are left out.",
     .parameters = {input_list("x", kNarrowFloats).unconfirmed().sparse(),
                    input_list("weight", kNarrowFloats | DTypeSet{s8}).unconfirmed().sparse(),
-                   input_list("biasOptional", kNarrowFloats).unconfirmed().optional().sparse(),
+                   grouped_columns("biasOptional"),
                    input_list("scaleOptional", {s64, u64}).unconfirmed().left_out(),
                    input_list("offsetOptional", {f32}).unconfirmed().left_out(),
-                   input_list("antiquantScaleOptional", kNarrowFloats).unconfirmed().optional().sparse(),
-                   input_list("antiquantOffsetOptional", kNarrowFloats).unconfirmed().optional().sparse(),
+                   grouped_columns("antiquantScaleOptional"),
+                   grouped_columns("antiquantOffsetOptional"),
                    input("groupListOptional", {s64}).unconfirmed().optional(),
                    attribute("splitItem", CType::c_int64), attribute("groupType", CType::c_int64),
                    output_list("y", kNarrowFloats).unconfirmed().sparse()},

@@ -12,13 +12,14 @@ FOOTHILL_ROUTINE(Im2col, {
                    output("out", kNarrowFloats).like_first().as_const()},
     .plan = [](const Request& call) -> Routine {
       call.require_rank("self", 3, 4);
-      const cpu::Windows windows = windows_over(call, "self",
-                                                {.kernel = window_setting(call, "kernelSize", 2, 1),
-                                                 .stride = window_setting(call, "stride", 2, 1),
-                                                 .padding = window_setting(call, "padding", 2, 0),
-                                                 .dilation = window_setting(call, "dilation", 2, 1)});
+      const WindowSettings settings{.kernel = window_setting(call, "kernelSize", 2, 1),
+                                    .stride = window_setting(call, "stride", 2, 1),
+                                    .padding = window_setting(call, "padding", 2, 0),
+                                    .dilation = window_setting(call, "dilation", 2, 1)};
+      const cpu::Windows windows = windows_over(call, "self", settings);
       const View& self = call.tensor("self");
-      Shape shape{saturating_multiply(self.shape[self.rank - 3], windows.taps()), windows.positions()};
+      const int64_t channels = self.shape[self.rank - 3];
+      Shape shape{saturating_multiply(channels, windows.taps()), windows.positions()};
       if (self.rank == 4) shape.insert(0, self.shape[0]);
       call.require_shape("out", shape);
       return [windows](Run& run) {

@@ -100,7 +100,8 @@ FOOTHILL_ROUTINE(AvgPool2d, {
 FOOTHILL_ROUTINE(MaxPool, {
     .header = "aclnn_max_pool.h",
     .summary = "out = the largest element of each window of self",
-    .notes = "A NaN in a window gives NaN. Four pads must be equal, since their order is not confirmed.",
+    .notes = "A NaN in a window gives NaN. Four pads must be equal, since their order is "
+             "not confirmed.",
     .parameters = {input("self", {f16, f32}), integers("kernelShape"),
                    integers("strides").optional(), attribute("autoPad", CType::c_int64).as_const(),
                    integers("pads").optional(), integers("dilations").optional(),
@@ -112,7 +113,8 @@ FOOTHILL_ROUTINE(MaxPool, {
       call.require((dilations.size() <= 2 || dilations.size() == 4) &&
                        std::ranges::count(dilations, 1) == std::ssize(dilations),
                    "dilations", "0, 1, 2 or 4 ones");
-      const cpu::Windows windows = pool_windows(call, "kernelShape", "pads", max_pool_padding(call));
+      const cpu::Windows windows =
+          pool_windows(call, "kernelShape", "pads", max_pool_padding(call));
       return [windows](Run& run) {
         const auto larger = [](float best, float next) {
           return next > best || std::isnan(next) ? next : best;

@@ -99,12 +99,12 @@ constexpr DTypeSet kSolvable{f32, f64, c64, c128};
 FOOTHILL_ROUTINE(TriangularSolve, {
     .header = "aclnn_triangular_solve.h",
     .summary = "xOut = the solution of A @ xOut = self, for a triangular A",
-    .notes = "mOut is the used triangle of A, not transposed, with its diagonal and zeros elsewhere. "
-             "A zero on the diagonal gives infinities or NaN, not an error.",
+    .notes = "mOut is the used triangle of A, not transposed, with its diagonal and zeros "
+             "elsewhere. A zero on the diagonal gives infinities or NaN, not an error.",
     .parameters = {input("self", kSolvable), input("A", kSolvable).like_first(),
                    attribute("upper", CType::c_bool), attribute("transpose", CType::c_bool),
-                   attribute("unitriangular", CType::c_bool), output("xOut", kSolvable).like_first(),
-                   output("mOut", kSolvable).like_first()},
+                   attribute("unitriangular", CType::c_bool),
+                   output("xOut", kSolvable).like_first(), output("mOut", kSolvable).like_first()},
     .plan = [](const Request& call) -> Routine {
       call.require_rank("self", 2, kMaxRank);
       call.require_rank("A", 2, kMaxRank);
@@ -115,8 +115,8 @@ FOOTHILL_ROUTINE(TriangularSolve, {
                    "square, with as many rows as self: {}", order);
       const TriangularSystem system{call.flag("upper"), call.flag("transpose"),
                                     call.flag("unitriangular")};
-      call.require(!system.has_unit_diagonal || self.dtype == f32, "self", "{} if unitriangular is set",
-                   name_of(f32));
+      call.require(!system.has_unit_diagonal || self.dtype == f32, "self",
+                   "{} if unitriangular is set", name_of(f32));
       Shape shape = triangular_solution_shape(call);
       call.require_shape("xOut", shape);
       shape[shape.rank() - 1] = order;

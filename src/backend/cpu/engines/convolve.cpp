@@ -1,6 +1,7 @@
 #include "backend/cpu/engines/convolve.h"
 
 #include "backend/cpu/engines/matmul.h"
+#include "backend/cpu/scratch_scope.h"
 
 namespace foothill::cpu {
 namespace {
@@ -57,7 +58,9 @@ void convolve_by_columns(Run& run, const Convolution& convolution, const View& o
   const View source = run.dense(input, is_transposed ? input.dtype : DType::f32);
   const View& images = is_transposed ? out : source;
   const View flat = reshaped(is_transposed ? source : out, {samples, groups, channels, positions});
-  const View kernels = reshaped(run.dense(weight, weight.dtype), {groups, channels, rows});
+  // In f32 rows, so that each product need not convert them again.
+  const View weights = reshaped(run.dense(weight, weight.dtype), {groups, channels, rows});
+  const View kernels = run.dense(is_transposed ? transposed(weights, 1, 2) : weights, DType::f32);
 
   const int64_t room = std::max(kColumnElements / (groups * rows), kFewestPositions);
   const int64_t most_samples = std::clamp<int64_t>(room / positions, 1, samples);
@@ -70,11 +73,12 @@ void convolve_by_columns(Run& run, const Convolution& convolution, const View& o
     const View some_images = sliced(images, 0, sample, count);
     const View repeated_kernels = with_new_axis(kernels, 0, count);
     for (int64_t first = 0; first < positions;) {
+      const ScratchScope scope;
       const Windows tile = windows.tile(first, room);
       const View columns = reshaped(buffer, {count, groups, rows, tile.positions()});
       const View part = sliced(sliced(flat, 0, sample, count), 3, first, tile.positions());
       if (is_transposed) {
-        multiply_matrices(run, columns, transposed(repeated_kernels, 2, 3), part);
+        multiply_matrices(run, columns, repeated_kernels, part);
         fold_windows(run.machine, tile, some_images, columns);
       } else {
         unfold_windows(run.machine, tile, columns, some_images);
