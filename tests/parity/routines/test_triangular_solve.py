@@ -5,6 +5,8 @@ import torch
 from dtypes import widest
 from harness import Expect, as_is, check, refused, sample
 
+pytestmark = pytest.mark.filterwarnings("ignore:torch.triangular_solve is deprecated")
+
 
 def expect_solution(b, a, upper, transpose, unit):
     wide = widest(b.dtype)
