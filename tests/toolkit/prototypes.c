@@ -446,4 +446,126 @@ EXPECT_OPERATOR(aclnnInplaceZero, TENSOR);
 
 int32_t* status_is_int32 = (aclnnStatus*)0;
 
+/* The operators that are not pointwise. */
+
+#define INTEGERS const aclIntArray*
+#define TENSORS const aclTensorList*
+
+#include "aclnnop/aclnn_add_rms_norm.h"
+EXPECT_OPERATOR(aclnnAddRmsNorm, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, double, CONST_TENSOR,
+                CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_arange.h"
+EXPECT_OPERATOR(aclnnArange, SCALAR, SCALAR, SCALAR, TENSOR);
+#include "aclnnop/aclnn_argmax.h"
+EXPECT_OPERATOR(aclnnArgMax, CONST_TENSOR, int64_t, bool, TENSOR);
+#include "aclnnop/aclnn_argsort.h"
+EXPECT_OPERATOR(aclnnArgsort, CONST_TENSOR, int64_t, bool, TENSOR);
+#include "aclnnop/aclnn_avgpool2d.h"
+EXPECT_OPERATOR(aclnnAvgPool2d, CONST_TENSOR, INTEGERS, INTEGERS, INTEGERS, bool, bool, int64_t,
+                int8_t, TENSOR);
+#include "aclnnop/aclnn_batch_matmul.h"
+EXPECT_OPERATOR(aclnnBatchMatMul, CONST_TENSOR, CONST_TENSOR, TENSOR, int8_t);
+#include "aclnnop/aclnn_cat.h"
+EXPECT_OPERATOR(aclnnCat, TENSORS, int64_t, TENSOR);
+#include "aclnnop/aclnn_constant_pad_nd.h"
+EXPECT_OPERATOR(aclnnConstantPadNd, CONST_TENSOR, INTEGERS, SCALAR, TENSOR);
+#include "aclnnop/aclnn_convolution.h"
+EXPECT_OPERATOR(aclnnConvolution, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, INTEGERS, INTEGERS,
+                INTEGERS, bool, INTEGERS, int64_t, TENSOR, int8_t);
+#include "aclnnop/aclnn_cumsum.h"
+EXPECT_OPERATOR(aclnnCumsum, CONST_TENSOR, int64_t, aclDataType, TENSOR);
+#include "aclnnop/aclnn_embedding.h"
+EXPECT_OPERATOR(aclnnEmbedding, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_fused_infer_attention_score_v2.h"
+EXPECT_OPERATOR(aclnnFusedInferAttentionScoreV2, CONST_TENSOR, TENSORS, TENSORS, CONST_TENSOR,
+                CONST_TENSOR, INTEGERS, INTEGERS, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR,
+                CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR,
+                CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR,
+                CONST_TENSOR, INTEGERS, int64_t, double, int64_t, int64_t, char*, int64_t, int64_t,
+                int64_t, int64_t, int64_t, bool, int64_t, int64_t, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_gather_v2.h"
+EXPECT_OPERATOR(aclnnGatherV2, CONST_TENSOR, int64_t, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_geglu.h"
+EXPECT_OPERATOR(aclnnGeGluV3, CONST_TENSOR, int64_t, int64_t, bool, TENSOR, TENSOR);
+#include "aclnnop/aclnn_ger.h"
+EXPECT_OPERATOR(aclnnGer, CONST_TENSOR, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_group_norm.h"
+EXPECT_OPERATOR(aclnnGroupNorm, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, int64_t, int64_t, int64_t,
+                int64_t, double, TENSOR, TENSOR, TENSOR);
+#include "aclnnop/aclnn_grouped_matmul_v3.h"
+EXPECT_OPERATOR(aclnnGroupedMatmulV3, TENSORS, TENSORS, TENSORS, TENSORS, TENSORS, TENSORS, TENSORS,
+                CONST_TENSOR, int64_t, int64_t, TENSORS);
+#include "aclnnop/aclnn_im2col.h"
+EXPECT_OPERATOR(aclnnIm2col, CONST_TENSOR, INTEGERS, INTEGERS, INTEGERS, INTEGERS, CONST_TENSOR);
+#include "aclnnop/aclnn_index_copy.h"
+EXPECT_OPERATOR(aclnnInplaceIndexCopy, TENSOR, int64_t, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_index_fill_tensor.h"
+EXPECT_OPERATOR(aclnnInplaceIndexFillTensor, TENSOR, int64_t, INTEGERS, SCALAR);
+#include "aclnnop/aclnn_index_select.h"
+EXPECT_OPERATOR(aclnnIndexSelect, CONST_TENSOR, int64_t, CONST_TENSOR, TENSOR);
+#include "aclnnop/aclnn_layer_norm.h"
+EXPECT_OPERATOR(aclnnLayerNorm, CONST_TENSOR, INTEGERS, CONST_TENSOR, CONST_TENSOR, double, TENSOR,
+                TENSOR, TENSOR);
+#include "aclnnop/aclnn_logsoftmax.h"
+EXPECT_OPERATOR(aclnnLogSoftmax, CONST_TENSOR, int64_t, TENSOR);
+#include "aclnnop/aclnn_matmul.h"
+EXPECT_OPERATOR(aclnnMatmul, CONST_TENSOR, CONST_TENSOR, TENSOR, int8_t);
+#include "aclnnop/aclnn_max_pool.h"
+EXPECT_OPERATOR(aclnnMaxPool, CONST_TENSOR, INTEGERS, INTEGERS, int64_t, INTEGERS, INTEGERS,
+                int64_t, TENSOR);
+#include "aclnnop/aclnn_mean.h"
+EXPECT_OPERATOR(aclnnMean, CONST_TENSOR, INTEGERS, bool, aclDataType, TENSOR);
+#include "aclnnop/aclnn_mm.h"
+EXPECT_OPERATOR(aclnnMm, CONST_TENSOR, CONST_TENSOR, TENSOR, int8_t);
+#include "aclnnop/aclnn_mv.h"
+EXPECT_OPERATOR(aclnnMv, CONST_TENSOR, CONST_TENSOR, TENSOR, int8_t);
+#include "aclnnop/aclnn_norm.h"
+EXPECT_OPERATOR(aclnnNorm, CONST_TENSOR, SCALAR, INTEGERS, bool, TENSOR);
+#include "aclnnop/aclnn_permute.h"
+EXPECT_OPERATOR(aclnnPermute, CONST_TENSOR, INTEGERS, TENSOR);
+#include "aclnnop/aclnn_recurrent_gated_delta_rule.h"
+EXPECT_OPERATOR(aclnnRecurrentGatedDeltaRule, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR,
+                CONST_TENSOR, TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR,
+                CONST_TENSOR, float, TENSOR);
+#include "aclnnop/aclnn_reduce_sum.h"
+EXPECT_OPERATOR(aclnnReduceSum, CONST_TENSOR, INTEGERS, bool, aclDataType, TENSOR);
+#include "aclnnop/aclnn_reflection_pad1d.h"
+EXPECT_OPERATOR(aclnnReflectionPad1d, CONST_TENSOR, INTEGERS, TENSOR);
+#include "aclnnop/aclnn_repeat.h"
+EXPECT_OPERATOR(aclnnRepeat, CONST_TENSOR, INTEGERS, TENSOR);
+#include "aclnnop/aclnn_repeat_interleave.h"
+EXPECT_OPERATOR(aclnnRepeatInterleaveIntWithDim, CONST_TENSOR, int64_t, int64_t, int64_t, TENSOR);
+#include "aclnnop/aclnn_rms_norm.h"
+EXPECT_OPERATOR(aclnnRmsNorm, CONST_TENSOR, CONST_TENSOR, double, CONST_TENSOR, CONST_TENSOR);
+#include "aclnnop/aclnn_roll.h"
+EXPECT_OPERATOR(aclnnRoll, CONST_TENSOR, INTEGERS, INTEGERS, TENSOR);
+#include "aclnnop/aclnn_rotary_position_embedding.h"
+EXPECT_OPERATOR(aclnnRotaryPositionEmbedding, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, int64_t,
+                CONST_TENSOR);
+#include "aclnnop/aclnn_scatter.h"
+EXPECT_OPERATOR(aclnnScatter, CONST_TENSOR, int64_t, CONST_TENSOR, CONST_TENSOR, int64_t, TENSOR);
+#include "aclnnop/aclnn_slice.h"
+EXPECT_OPERATOR(aclnnSlice, CONST_TENSOR, int64_t, int64_t, int64_t, int64_t, TENSOR);
+#include "aclnnop/aclnn_softmax.h"
+EXPECT_OPERATOR(aclnnSoftmax, CONST_TENSOR, int64_t, TENSOR);
+#include "aclnnop/aclnn_softmax_cross_entropy_with_logits.h"
+EXPECT_OPERATOR(aclnnSoftmaxCrossEntropyWithLogits, CONST_TENSOR, TENSOR, TENSOR, TENSOR);
+#include "aclnnop/aclnn_swi_glu.h"
+EXPECT_OPERATOR(aclnnSwiGlu, CONST_TENSOR, int64_t, CONST_TENSOR);
+#include "aclnnop/aclnn_trans_matmul_weight.h"
+EXPECT_OPERATOR(aclnnTransMatmulWeight, TENSOR);
+aclnnStatus (*weight_size)(INTEGERS, aclDataType, uint64_t*) = aclnnCalculateMatmulWeightSizeV2;
+#include "aclnnop/aclnn_triangular_solve.h"
+EXPECT_OPERATOR(aclnnTriangularSolve, CONST_TENSOR, CONST_TENSOR, bool, bool, bool, TENSOR, TENSOR);
+#include "aclnnop/aclnn_tril.h"
+EXPECT_OPERATOR(aclnnTril, CONST_TENSOR, int64_t, TENSOR);
+#include "aclnnop/aclnn_triu.h"
+EXPECT_OPERATOR(aclnnTriu, CONST_TENSOR, int64_t, TENSOR);
+EXPECT_OPERATOR(aclnnInplaceTriu, TENSOR, int64_t);
+#include "aclnnop/aclnn_upsample_nearest_2d.h"
+EXPECT_OPERATOR(aclnnUpsampleNearest2d, CONST_TENSOR, INTEGERS, TENSOR);
+#include "aclnnop/aclnn_weight_quant_batch_matmul_v2.h"
+EXPECT_OPERATOR(aclnnWeightQuantBatchMatmulV2, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR,
+                CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, CONST_TENSOR, int, CONST_TENSOR);
+
 int main(void) { return 0; }
