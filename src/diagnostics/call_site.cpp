@@ -2,17 +2,17 @@
 
 #include <backtrace.h>
 #include <cxxabi.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <link.h>
 
 #include <algorithm>
-#include <bit>
+#include <cerrno>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
+#include <span>
 
 #include "core/lifetime.h"
 
@@ -37,22 +37,49 @@ struct Sites {
   std::map<std::vector<uintptr_t>, CallSite> by_addresses;
 };
 
+struct Module {
+  std::string name;
+  uintptr_t base = 0;
+  std::vector<std::pair<uintptr_t, size_t>> segments;  // Their addresses and sizes.
+
+  [[nodiscard]] bool contains(uintptr_t address) const {
+    return std::ranges::any_of(segments,
+                               [&](const auto& any) { return address - any.first < any.second; });
+  }
+};
+
+// Not dladdr, whose lock dlopen holds while a constructor runs, which may wait for the checker.
+std::vector<Module> loaded_modules() {
+  std::vector<Module> modules;
+  const auto add = [](dl_phdr_info* found, size_t /*size*/, void* data) {
+    const bool is_program = found->dlpi_name == nullptr || *found->dlpi_name == 0;
+    Module module{is_program ? program_invocation_name : found->dlpi_name, found->dlpi_addr, {}};
+    for (const auto& header : std::span(found->dlpi_phdr, found->dlpi_phnum)) {
+      if (header.p_type != PT_LOAD) continue;
+      module.segments.emplace_back(module.base + header.p_vaddr, header.p_memsz);
+    }
+    static_cast<std::vector<Module>*>(data)->push_back(std::move(module));
+    return 0;
+  };
+  dl_iterate_phdr(add, &modules);
+  return modules;
+}
+
 // libbacktrace knows only the modules that were loaded when it first read symbols.
 class Symbols {
  public:
-  backtrace_state* covering(const link_map* module) {
-    if (!known_.contains(module)) {
+  backtrace_state* covering(const Module& module) {
+    if (!known_.contains({module.base, module.name})) {
       state_ = new_backtrace_state();
-      for (const link_map* next = _r_debug.r_map; next != nullptr; next = next->l_next) {
-        known_.insert(next);
-      }
+      known_.clear();
+      for (const Module& loaded : loaded_modules()) known_.emplace(loaded.base, loaded.name);
     }
     return state_;
   }
 
  private:
   backtrace_state* state_ = nullptr;
-  std::set<const link_map*> known_;
+  std::set<std::pair<uintptr_t, std::string>> known_;
 };
 
 // Without the parameters, which are long and add nothing to a line number.
@@ -76,7 +103,7 @@ bool is_named(std::string_view module, std::initializer_list<std::string_view> p
 }
 
 // One frame for each function that was inlined at the address, innermost first.
-std::vector<Frame> frames_at(uintptr_t address, const char* module_name, const link_map* module) {
+std::vector<Frame> frames_at(uintptr_t address, const Module& module) {
   backtrace_state* state = immortal<Symbols>().covering(module);
   std::vector<Frame> frames;
   const auto add = [](void* data, uintptr_t, const char* file, int line, const char* function) {
@@ -93,8 +120,8 @@ std::vector<Frame> frames_at(uintptr_t address, const char* module_name, const l
     backtrace_syminfo(state, address, name, ignore_error, &frames.back().function);
   }
   for (Frame& frame : frames) {
-    frame.module = module_name;
-    frame.offset = address - module->l_addr;
+    frame.module = module.name;
+    frame.offset = address - module.base;
   }
   std::erase_if(frames, [](const Frame& frame) {
     return frame.file.starts_with("/usr/include/") || frame.function.starts_with("std::");
@@ -104,18 +131,16 @@ std::vector<Frame> frames_at(uintptr_t address, const char* module_name, const l
 
 std::vector<Frame> client_frames(const std::vector<uintptr_t>& addresses) {
   std::vector<Frame> frames;
+  const std::vector<Module> modules = loaded_modules();
   for (const uintptr_t address : addresses) {
-    Dl_info found{};
-    link_map* module = nullptr;
-    if (dladdr1(std::bit_cast<void*>(address), &found, reinterpret_cast<void**>(&module),
-                RTLD_DL_LINKMAP) == 0) {
-      continue;
-    }
-    if (is_named(found.dli_fname, {"libfoothill_", "libascendcl.", "libnnopbase.", "libopapi"})) {
+    const auto module =
+        std::ranges::find_if(modules, [&](const Module& any) { return any.contains(address); });
+    if (module == modules.end()) continue;
+    if (is_named(module->name, {"libfoothill_", "libascendcl.", "libnnopbase.", "libopapi"})) {
       // Past the client's frames, these belong to the thread that runs its callback.
       if (!frames.empty()) break;
-    } else if (!is_named(found.dli_fname, {"libc.so", "libstdc++.", "linux-vdso."})) {
-      for (Frame& frame : frames_at(address, found.dli_fname, module)) {
+    } else if (!is_named(module->name, {"libc.so", "libstdc++.", "linux-vdso."})) {
+      for (Frame& frame : frames_at(address, *module)) {
         if (frame.function == "_start") return frames;
         frames.push_back(std::move(frame));
         if (frames.size() == kMaxFrames || frames.back().function == "main") return frames;
@@ -153,6 +178,10 @@ const CallSite* CallSite::of_caller() {
   const std::scoped_lock lock(sites.mutex);
   return &sites.by_addresses.try_emplace(addresses, addresses).first->second;
 }
+
+void CallSite::lock_all() { immortal<Sites>().mutex.lock(); }
+
+void CallSite::unlock_all() { immortal<Sites>().mutex.unlock(); }
 
 const std::vector<Frame>& CallSite::frames() const {
   if (!frames_) frames_ = client_frames(addresses_);

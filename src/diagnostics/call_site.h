@@ -25,6 +25,10 @@ class CallSite {
   // Takes some microseconds, and reads no debugging information.
   static const CallSite* of_caller();
 
+  // For pthread_atfork.
+  static void lock_all();
+  static void unlock_all();
+
   explicit CallSite(std::vector<uintptr_t> addresses) : addresses_(std::move(addresses)) {}
 
   // The client's innermost few. Not thread-safe, since the first use looks them up.

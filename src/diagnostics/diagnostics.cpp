@@ -30,7 +30,7 @@ class Diagnostics final : public runtime::Hooks {
 
   // Whether there was a finding.
   bool finish() {
-    with(tracer_, &Tracer::flush);
+    with(tracer_, &Tracer::finish);
     return checker_ != nullptr && checker_.load()->finish();
   }
 

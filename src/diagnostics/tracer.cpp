@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/host.h"
+#include "diagnostics/exit_lock.h"
 #include "runtime/platform.h"
 
 namespace foothill::diagnostics {
@@ -214,9 +215,8 @@ Ticket Tracer::enqueue(const runtime::Stream& stream, TaskPtr task) {
              : submit_between_stamps(*stream.queue, std::move(task));
 }
 
-void Tracer::flush() {
-  const std::scoped_lock lock(mutex_);
-  writer_.flush();
+void Tracer::finish() {
+  if (const auto lock = try_lock_at_exit(mutex_)) writer_.flush();
 }
 
 }  // namespace foothill::diagnostics

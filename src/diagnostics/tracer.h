@@ -22,7 +22,8 @@ class Tracer {
   // Queues the task, and keeps the watcher that it has.
   Ticket enqueue(const runtime::Stream& stream, TaskPtr task);
 
-  void flush();
+  // At the exit.
+  void finish();
 
  private:
   class Slice;

@@ -5,6 +5,8 @@
 #include "core/lifetime.h"
 #include "runtime/capture.h"
 #include "runtime/device.h"
+#include "runtime/hooks.h"
+#include "runtime/platform.h"
 #include "runtime/stream.h"
 
 namespace foothill::runtime {
@@ -59,12 +61,31 @@ class Event {
   void set_latest(Record record) {
     const std::scoped_lock lock(mutex_);
     latest_ = std::move(record);
+    forgotten_ = {};
   }
 
   // A record made after the reset was queued stays.
   void forget(const Record& record) {
     const std::scoped_lock lock(mutex_);
-    if (latest_ && latest_->time == record.time) latest_.reset();
+    if (!latest_ || latest_->time != record.time) return;
+    if (is_checked_) forgotten_ = {record.stream->queue, record.ticket};
+    latest_.reset();
+  }
+
+  // The place of the record that a reset has taken, if its stream has come that far. A wait then
+  // orders as it would have before the reset ran, and findings must not depend on which came first.
+  std::optional<Marker> passed_before_reset() {
+    std::unique_lock lock(mutex_);
+    Marker place = forgotten_;
+    lock.unlock();
+    if (place.queue == nullptr || !place.queue->reached(place.ticket)) return {};
+    return place;
+  }
+
+  void tell_of_host_wait_after_reset() {
+    if (const auto place = passed_before_reset()) {
+      notify(&Hooks::host_reached, *place->queue, place->ticket);
+    }
   }
 
   void add_wait(Marker wait) {
@@ -88,8 +109,10 @@ class Event {
   const int device_;
   const uint32_t flags_;
   const bool extended_;
+  const bool is_checked_ = platform().settings.diagnostics.check;
   std::mutex mutex_;
   std::optional<Record> latest_;
+  Marker forgotten_;           // Kept only for the checker.
   std::vector<Marker> waits_;  // The last one of each stream.
 };
 
@@ -175,7 +198,11 @@ void stream_wait_event(Handle stream, Handle event) {
   found->require_sync();
   const StreamPtr waiting = current_stream(stream);
   const auto record = found->latest();
-  if (!record) return;
+  if (!record) {
+    const auto place = found->passed_before_reset();
+    if (place && !mark_capture(*waiting)) waiting->submit(make_task(WaitTask{*place}));
+    return;
+  }
   if (record->captured) {
     wait_for_capture_point(*waiting, *record->captured);
   } else {
@@ -200,8 +227,9 @@ void reset_event(Handle event, Handle stream) {
 
 void synchronize_event(Handle event, int32_t timeout) {
   const Deadline deadline = deadline_after(timeout);
-  const auto record = live_event(event)->latest_queued();
-  if (!record) return;
+  const auto found = live_event(event);
+  const auto record = found->latest_queued();
+  if (!record) return found->tell_of_host_wait_after_reset();
   // Not Stream::synchronize: the stream may have begun a capture since the record.
   if (!client_waits(*record->stream->queue, record->ticket, deadline)) {
     fail(ACL_ERROR_RT_EVENT_SYNC_TIMEOUT, "stream {} has not reached the event after {} ms.",
@@ -211,7 +239,9 @@ void synchronize_event(Handle event, int32_t timeout) {
 }
 
 bool is_event_complete(Handle event) {
-  const auto record = live_event(event)->latest_queued();
+  const auto found = live_event(event);
+  const auto record = found->latest_queued();
+  if (!record) found->tell_of_host_wait_after_reset();
   return !record || record->poll();
 }
 

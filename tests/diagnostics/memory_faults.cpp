@@ -42,6 +42,31 @@ FAULT(tensor_of_pinned_memory, "host-pointer", {"writes out", "pinned host memor
   RUN(aclnnNeg, nullptr, tensor(on_device_with({1, 2}), {2}), tensor(out, {2}));  // call
 }
 
+FAULT(tensor_of_unregistered_memory, "host-pointer", {"pinned host memory"}) {
+  float* host = pinned_with(Floats(1024));  // allocated
+  void* mapped = nullptr;
+  ok(aclrtHostRegister(host, 4096, ACL_HOST_REGISTER_MAPPED, &mapped));
+  if (!mended) ok(aclrtHostUnregister(host));
+  RUN(aclnnInplaceOne, nullptr, tensor(mapped, {4}));  // call
+}
+
+FAULT(huge_host_view_that_overlaps_itself, "host-pointer", {"an invalid address"}) {
+  Floats host(4);
+  aclTensor* x = mended ? tensor(on_device(4), {4})
+                        : tensor(host.data(), {2, 2}, {int64_t{1} << 44, int64_t{1} << 44});
+  RUN(aclnnInplaceOne, nullptr, x);  // call
+  aclrtSynchronizeStream(nullptr);
+  std::exit(0);
+}
+
+FAULT(one_row_of_many_left_out, "uninitialised", {"102400 to 102403 of"}) {
+  float* x = on_device(size_t{256} * 256);  // allocated
+  for (int row = 0; row < 256; ++row) {
+    if (mended || row != 100) ok(aclrtMemset(x + (row * 256), 1024, 0, 1024));
+  }
+  RUN(aclnnInplaceNeg, nullptr, tensor(x, {256}, {256}));  // call
+}
+
 FAULT(tensor_of_a_wild_pointer, "host-pointer", {"an invalid address"}) {
   aclTensor* self = tensor(mended ? on_device(4) : std::bit_cast<float*>(uintptr_t{64}), {4});
   RUN(aclnnInplaceZero, nullptr, self);  // call

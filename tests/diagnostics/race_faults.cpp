@@ -114,6 +114,20 @@ FAULT(staging_buffer_reused, "race",
   host[1] = 1;
 }
 
+FAULT(staging_buffer_changed_before_the_exit, "race", {"the host changed"}) {
+  float* host = pinned_with({0});                                // allocated
+  ok(aclrtMemcpyAsync(on_device(1), 4, host, 4, kUp, nullptr));  // call
+  if (!mended) host[0] = 1;
+  std::exit(0);
+}
+
+FAULT(small_write_at_the_end_of_a_large_one, "race", {"aclrtMemsetAsync on stream 0 writes"}) {
+  float* x = on_device(4097);                         // allocated
+  ok(aclrtMemsetAsync(x, 16384, 0, 16384, nullptr));  // conflict
+  RUN(aclnnInplaceOne, nullptr, tensor(x + 4000, {4}));
+  RUN(aclnnInplaceOne, make_stream(), tensor(x + (mended ? 4096 : 4095), {1}));  // call
+}
+
 FAULT(two_streams_share_a_workspace, "race", {"writes workspace while"}) {
   float* workspace = on_device(1024);  // allocated
   const Planned first = plan(aclnnInplaceOneGetWorkspaceSize, tensor(on_device(2), {2}));

@@ -55,6 +55,38 @@ TEST_F(Launcher, ADownloadLandsAtTheFirstWaitOfAnyKind) {
   }
 }
 
+PROGRAM(waits_for_an_event_that_was_reset) {
+  float* host = pinned_with({0});
+  float* x = on_device(1);
+  aclrtStream resetter = make_stream();
+  aclrtEvent done = nullptr;
+  ok(aclrtCreateEvent(&done));
+  RUN(aclnnInplaceOne, nullptr, tensor(x, {1}));
+  ok(aclrtMemcpyAsync(host, 4, x, 4, kDown, nullptr));
+  ok(aclrtRecordEvent(done, nullptr));
+  ok(aclrtStreamWaitEvent(resetter, done));
+  ok(aclrtResetEvent(done, resetter));
+  wait_unseen();
+  if (argument == "event") ok(aclrtSynchronizeEvent(done));
+  for (auto status = ACL_EVENT_RECORDED_STATUS_NOT_READY;
+       argument == "query" && status != ACL_EVENT_RECORDED_STATUS_COMPLETE;) {
+    ok(aclrtQueryEventStatus(done, &status));
+  }
+  if (argument == "stream") {
+    aclrtStream other = make_stream();
+    ok(aclrtStreamWaitEvent(other, done));
+    ok(aclrtSynchronizeStream(other));
+  }
+  require(host[0] == 1 && download(x, 1) == Floats{1}, "the download has landed");
+}
+
+TEST_F(Launcher, AnEventStillOrdersAfterItsReset) {
+  for (const char* wait : {"event", "query", "stream"}) {
+    const Outcome outcome = check(program("waits_for_an_event_that_was_reset", wait));
+    EXPECT_EQ(outcome.status, 0) << wait << ": " << outcome.err;
+  }
+}
+
 PROGRAM(pinned_memory_as_a_relay) {
   float* host = pinned_with({0, 0, 0});
   float* target = on_device(1);

@@ -1,8 +1,10 @@
-// foothill check and foothill trace. Both return the exit status.
+// foothill check and foothill trace.
 #pragma once
 
 #include <string>
 #include <vector>
+
+#include "program.h"
 
 namespace foothill {
 
@@ -13,7 +15,7 @@ struct CheckOptions {
   std::string report;
 };
 
-int run_checked(const std::vector<std::string>& command, const CheckOptions& options);
-int run_traced(const std::vector<std::string>& command, const std::string& timeline);
+Ending run_checked(const std::vector<std::string>& command, const CheckOptions& options);
+Ending run_traced(const std::vector<std::string>& command, const std::string& timeline);
 
 }  // namespace foothill

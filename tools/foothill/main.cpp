@@ -132,8 +132,8 @@ int run(int argc, char** argv) {
   // CLI11 would go on looking for options after a "--".
   const std::span rest(std::find(argv, argv + argc, std::string_view("--")), argv + argc);
   CLI11_PARSE(app, static_cast<int>(rest.data() - argv), argv);
-  if (check->parsed()) return run_checked(command_after(*check, rest), options);
-  if (trace->parsed()) return run_traced(command_after(*trace, rest), timeline);
+  if (check->parsed()) return pass_on(run_checked(command_after(*check, rest), options));
+  if (trace->parsed()) return pass_on(run_traced(command_after(*trace, rest), timeline));
   if (app.get_subcommands().empty()) std::cout << app.help();
   return 0;
 }

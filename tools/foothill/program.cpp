@@ -38,7 +38,8 @@ int wait_passing_signals_on(pid_t child, const sigset_t& signals) {
 
 }  // namespace
 
-int run_program(const std::vector<std::string>& command) {
+Ending run_program(const std::vector<std::string>& command,
+                   const std::function<void()>& once_started) {
   put_libraries_on_path();
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -48,7 +49,8 @@ int run_program(const std::vector<std::string>& command) {
   sigset_t signals;
   sigset_t earlier;
   sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM}) sigaddset(&signals, signal);
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
+    sigaddset(&signals, signal);
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the status would be lost.
   sigprocmask(SIG_BLOCK, &signals, &earlier);
   posix_spawnattr_t attributes;
@@ -66,11 +68,24 @@ int run_program(const std::vector<std::string>& command) {
                                 is_here ? fmt::format(" Did you mean ./{}?", command[0]) : ""),
                     error == ENOENT ? 127 : 126);
   }
+  if (once_started) once_started();
   const int status = wait_passing_signals_on(child, signals);
-  if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
+  if (!WIFSIGNALED(status)) return {WEXITSTATUS(status), false};
   fmt::print(stderr, "{} was ended by signal {} ({}).\n", command[0], WTERMSIG(status),
              strsignal(WTERMSIG(status)));
-  return 128 + WTERMSIG(status);
+  return {128 + WTERMSIG(status), WTERMSIG(status) == SIGINT};
+}
+
+int pass_on(Ending ending) {
+  if (ending.was_interrupted) {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    std::signal(SIGINT, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
+    raise(SIGINT);
+  }
+  return ending.status;
 }
 
 }  // namespace foothill

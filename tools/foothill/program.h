@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -13,8 +14,16 @@ struct CannotRun : std::runtime_error {
   int status;  // As a shell's.
 };
 
-// Runs a program with this toolkit's libraries on its path, and waits for it. Returns its status,
-// or like a shell 128 more than the signal that ended it.
-int run_program(const std::vector<std::string>& command);
+struct Ending {
+  int status = 0;  // Like a shell's, 128 more than a signal that ended the program.
+  bool was_interrupted = false;
+};
+
+// Runs a program with this toolkit's libraries on its path, and waits for it.
+Ending run_program(const std::vector<std::string>& command,
+                   const std::function<void()>& once_started = {});
+
+// Returns the status, or dies of SIGINT as the program did: only that stops a shell's loop.
+int pass_on(Ending ending);
 
 }  // namespace foothill

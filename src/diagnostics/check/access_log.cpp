@@ -5,9 +5,9 @@ namespace foothill::diagnostics {
 void AccessLog::add(const Region& region, const Party& party, Ticket ticket,
                     const IsSettled& is_done) {
   std::erase_if(entries_, [&](const auto& all) {
-    return is_done({all.first.first, all.second.last_ticket});
+    return is_done({std::get<0>(all.first), all.second.last_ticket});
   });
-  Entries& entries = entries_[{party.stream, party.writes}];
+  Entries& entries = entries_[{party.stream, party.writes, size_class_of(hull_of(region))}];
   // A client that always keeps some work in flight never lets the whole go.
   if (entries.by_region.size() > 2 * entries.size_after_sweep) {
     std::erase_if(entries.by_region,
@@ -25,7 +25,7 @@ std::optional<AccessLog::Conflict> AccessLog::find_conflict(const Region& region
                                                             const IsSettled& is_exempt) const {
   const Span hull = hull_of(region);
   for (const auto& [key, entries] : entries_) {
-    const auto [stream, they_write] = key;
+    const auto [stream, they_write, size_class] = key;
     if (!(writes || they_write) || is_ordered({stream, entries.last_ticket})) continue;
     const uintptr_t earliest = hull.begin - std::min<uintptr_t>(hull.begin, entries.longest);
     for (auto next = entries.by_region.lower_bound(Region{earliest});

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <tuple>
 
 #include "diagnostics/check/byte_set.h"
 #include "diagnostics/check/ordering.h"
@@ -43,8 +44,8 @@ class AccessLog {
     size_t size_after_sweep = 0;
   };
 
-  // By stream, and then by whether they write.
-  std::map<std::pair<int32_t, bool>, Entries> entries_;
+  // By stream, by whether they write, and by size class.
+  std::map<std::tuple<int32_t, bool, int>, Entries> entries_;
 };
 
 }  // namespace foothill::diagnostics

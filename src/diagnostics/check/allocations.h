@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "diagnostics/check/access_log.h"
 #include "diagnostics/check/written_bytes.h"
@@ -47,7 +48,8 @@ struct Allocation {
   const Origin allocated;
   std::optional<Origin> freed;
   bool is_registered = false;
-  bool is_mapped = false;  // Operators can reach this host memory.
+  // The starts of the ranges that are registered as mapped. With one, operators can reach it.
+  std::set<uintptr_t> mapped_ranges;
 
   // Virtual memory has one record for each reservation, since a tensor may straddle mappings.
   bool is_reservation = false;

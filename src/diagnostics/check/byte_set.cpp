@@ -10,13 +10,18 @@ constexpr uint64_t kAllBits = ~uint64_t{0};
 
 constexpr uint64_t word_of(bool present) { return present ? kAllBits : 0; }
 
-void assign_bits(std::vector<uint64_t>& bits, size_t begin, size_t end, bool present) {
+// Returns how many have changed.
+int assign_bits(std::vector<uint64_t>& bits, size_t begin, size_t end, bool present) {
+  int changed = 0;
   for (size_t word = begin / 64; word * 64 < end; ++word) {
     uint64_t mask = kAllBits;
     if (begin > word * 64) mask <<= begin % 64;
     if (end < (word + 1) * 64) mask &= ~(kAllBits << (end % 64));
-    bits[word] = (bits[word] & ~mask) | (word_of(present) & mask);
+    const uint64_t flips = (bits[word] ^ word_of(present)) & mask;
+    bits[word] ^= flips;
+    changed += std::popcount(flips);
   }
+  return changed;
 }
 
 // `end` if there is none.
@@ -46,7 +51,10 @@ void ByteSet::assign(Span span, bool present) {
       chunk = {.present = present};
     } else if (!chunk.bits.empty() || chunk.present != present) {
       chunk.bits.resize(divide_up(all.size(), 64), word_of(chunk.present));
-      assign_bits(chunk.bits, span.begin - all.begin, (span & all).end - all.begin, present);
+      const int changed =
+          assign_bits(chunk.bits, span.begin - all.begin, (span & all).end - all.begin, present);
+      chunk.unlike += present == chunk.present ? -changed : changed;
+      if (chunk.unlike == 0 || chunk.unlike == all.size()) chunk = {.present = present};
     }
     span.begin = all.end;
   }

@@ -24,6 +24,12 @@ struct Span {
 // From a region's first byte to its last, gaps included.
 inline Span hull_of(const Region& region) { return {region.address, region.end()}; }
 
+// Spans of one class differ in size by less than a factor of 2. A search by address has to look
+// back as far as the longest span, so an index keeps the classes apart.
+inline int size_class_of(Span span) {
+  return static_cast<int>(std::bit_width(span.end - span.begin));
+}
+
 // A subset of the bytes of a span, at first empty. What lies outside the span is passed over.
 // Only chunks that are partly in the set have a bit for each byte, so a dense range costs little.
 class ByteSet {
@@ -43,6 +49,7 @@ class ByteSet {
   struct Chunk {
     std::vector<uint64_t> bits;  // Empty if all its bytes are alike,
     bool present = false;        // and then like this.
+    int unlike = 0;              // How many of the bits differ from `present`.
   };
 
   [[nodiscard]] Span span_of_chunk(size_t index) const;

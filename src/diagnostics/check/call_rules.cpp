@@ -4,6 +4,42 @@
 #include "runtime/platform.h"
 
 namespace foothill::diagnostics {
+namespace {
+
+// False if the output is at fault by itself.
+bool check_output(const Party& call, const Access& out, const std::vector<Access>& accesses,
+                  const Allocations& allocations, Findings& findings) {
+  constexpr int64_t kLargestHostSpan = int64_t{1} << 30;
+  const AllocationPtr allocation = allocations.around(out.region.address);
+  const Span hull = hull_of(out.region);
+  // A view that is out of bounds or on the host has a finding of its own, and may be of any size.
+  if (allocation != nullptr ? !allocation->span.contains(hull) : hull.size() > kLargestHostSpan)
+    return false;
+  const auto report = [&](const Access& access, Span bytes, std::string message,
+                          const char* advice) {
+    findings.add(Finding(FindingKind::overlap, call.with(access), std::move(message), advice)
+                     .in(bytes, allocation.get()));
+  };
+  if (const auto bytes = repeated_bytes(out.region)) {
+    report(out, *bytes,
+           fmt::format("{}, of which several elements lie at one address.", call.with(out).text()),
+           "Give the output strides under which its elements are distinct.");
+    return false;
+  }
+  for (const Access& input : accesses) {
+    if (input.writes || input.region == out.region) continue;
+    if (const auto bytes = shared_bytes(out.region, input.region)) {
+      report(input, *bytes,
+             fmt::format("{}, which partly overlaps its input {}.", call.with(out).text(),
+                         input.name.text()),
+             "An NPU may overwrite an element before reading it. Use the very same view for both, "
+             "or copy the input first.");
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 void check_listed_for_chip(const Task& task, Findings& findings) {
   const Chip& chip = *runtime::platform().settings.chip;
@@ -19,34 +55,16 @@ void check_listed_for_chip(const Task& task, Findings& findings) {
 void check_overlap(Task& task, const Allocations& allocations, Findings& findings) {
   if (!findings.wants(FindingKind::overlap)) return;
   const Party call = Party::of(task, Party::kHost);
+  if (std::holds_alternative<RoutineTask>(task.work)) {
+    const std::vector<Access> accesses = accesses_of(task);
+    for (const Access& out : accesses) {
+      if (out.writes) check_output(call, out, accesses, allocations, findings);
+    }
+  }
   for (PointwiseTask& step : task.steps()) {
     const std::vector<Access> accesses = accesses_of(step, *task.op);
-    const Access& out = accesses.front();
-    const AllocationPtr allocation = allocations.around(out.region.address);
-    // A view that is out of bounds has a finding of its own, and may be of any size.
-    if (allocation != nullptr && !allocation->span.contains(hull_of(out.region))) return;
-    const auto report = [&](const Access& access, Span bytes, std::string message,
-                            const char* advice) {
-      findings.add(Finding(FindingKind::overlap, call.with(access), std::move(message), advice)
-                       .in(bytes, allocation.get()));
-    };
-    if (const auto bytes = repeated_bytes(out.region)) {
-      return report(
-          out, *bytes,
-          fmt::format("{}, of which several elements lie at one address.", call.with(out).text()),
-          "Give the output strides under which its elements are distinct.");
-    }
-    for (const Access& input : std::span(accesses).subspan(1)) {
-      if (input.region == out.region) continue;
-      if (const auto bytes = shared_bytes(out.region, input.region)) {
-        report(
-            input, *bytes,
-            fmt::format("{}, which partly overlaps its input {}.", call.with(out).text(),
-                        input.name.text()),
-            "An NPU may overwrite an element before reading it. Use the very same view for both, "
-            "or copy the input first.");
-      }
-    }
+    if (accesses.empty()) continue;
+    if (!check_output(call, accesses.front(), accesses, allocations, findings)) return;
   }
 }
 

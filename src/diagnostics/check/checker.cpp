@@ -7,6 +7,7 @@
 
 #include "diagnostics/api_call.h"
 #include "diagnostics/check/host_trap.h"
+#include "diagnostics/exit_lock.h"
 
 namespace foothill::diagnostics {
 namespace {
@@ -22,8 +23,10 @@ Checker::Checker(const DiagnosticSettings& settings) : findings_(settings) {
   const auto lock = [] {
     only_checker->mutex_.lock();
     only_checker->memory_.lock_arenas();
+    CallSite::lock_all();
   };
   static constexpr auto kUnlock = [] {
+    CallSite::unlock_all();
     only_checker->memory_.unlock_arenas();
     only_checker->mutex_.unlock();
   };
@@ -37,9 +40,11 @@ Checker::Checker(const DiagnosticSettings& settings) : findings_(settings) {
 void Checker::call_began() { memory_.hide_from_host(); }
 
 bool Checker::finish() {
-  const Lock lock(mutex_);
-  // What a child has inherited is for its parent to free.
-  if (!is_forked_) {
+  const auto lock = try_lock_at_exit(mutex_);
+  if (!lock) return findings_.has_any();
+  // What a child has inherited is for its parent to free, and to wait for.
+  if (!is_forked_) transfers_.compare_at_exit();
+  if (!is_forked_ && findings_.wants(FindingKind::leak)) {
     report_leaked_memory(memory_.allocations.live(), "before the exit", findings_);
     objects_.report_leaks();
   }
@@ -48,7 +53,6 @@ bool Checker::finish() {
 
 bool Checker::on_host_access(uintptr_t address) {
   Checker& checker = *only_checker;
-  if (!checker.memory_.device_arena()->span().contains({address, address + 1})) return false;
   const CallSite* const site = CallSite::of_caller();
   const Lock lock(checker.mutex_);
   return checker.memory_.host_touches(address, site);
@@ -82,7 +86,7 @@ void Checker::spent_executor_used(const void* executor) {
 Arena& Checker::device_arena() {
   // As late as can be, so that the handlers which programs install at their start come second.
   if (memory_.open_device_arena() && memory_.device_arena()->offset_for_tasks() != 0) {
-    trap_host_access(on_host_access);
+    trap_host_access(memory_.device_arena()->span(), on_host_access);
   }
   return *memory_.device_arena();
 }
@@ -113,7 +117,7 @@ void Checker::registered(const void* address, size_t size, bool mapped) {
     allocation->is_registered = true;
     memory_.allocations.add(allocation);
   }
-  allocation->is_mapped = allocation->is_mapped || mapped;
+  if (mapped) allocation->mapped_ranges.insert(span.begin);
 }
 
 void Checker::report_in_use(const Allocation& allocation, const Party& user, Span bytes,
@@ -160,9 +164,12 @@ void Checker::freed(const void* address) {
 }
 
 void Checker::unregistered(const void* address) {
+  const auto begin = reinterpret_cast<uintptr_t>(address);
   const Lock lock(mutex_);
-  const AllocationPtr allocation = memory_.allocations.at(address);
-  if (allocation != nullptr && allocation->is_registered) release(allocation);
+  const AllocationPtr allocation = memory_.allocations.around(begin);
+  if (allocation == nullptr) return;
+  allocation->mapped_ranges.erase(begin);
+  if (allocation->is_registered && allocation->span.begin == begin) release(allocation);
 }
 
 void Checker::free_refused(const void* address) {

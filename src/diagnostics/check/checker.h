@@ -69,6 +69,7 @@ class Checker {
   std::vector<Use> uses_of(Task& task, const Party& party, std::optional<int> device);
   void follow_written_bytes(const Task& task, const std::vector<Use>& uses);
   void report_race(const Use& use, const AccessLog::Conflict& conflict, std::string_view advice);
+  [[nodiscard]] bool is_over(Turn callback) const;
   // Whether a callback or a task that is not done yet may rightly fill an upload's source.
   [[nodiscard]] bool may_still_be_filled(const Use& source) const;
 

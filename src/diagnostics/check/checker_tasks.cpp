@@ -115,12 +115,16 @@ void Checker::report_race(const Use& use, const AccessLog::Conflict& conflict,
                     .in(conflict.bytes, use.allocation.get()));
 }
 
+bool Checker::is_over(Turn callback) const {
+  return ordering_.precedes_host(callback) && !running_callbacks_.contains(callback.stream);
+}
+
 bool Checker::may_still_be_filled(const Use& source) const {
   const auto is_done = [&](Turn turn) { return ordering_.precedes_host(turn); };
   if (source.allocation->accesses.find_conflict(source.bytes, false, is_done)) return true;
   return std::ranges::any_of(last_callbacks_, [&](const auto& last) {
     const auto [stream, ticket] = last;
-    if (is_done({stream, ticket}) && !running_callbacks_.contains(stream)) return false;
+    if (is_over({stream, ticket})) return false;
     // The upload may wait for an earlier callback than the last.
     return ordering_.is_awaited_by({stream, ordering_.first_unseen(stream)},
                                    {source.party.stream, Ordering::kNext});
@@ -237,6 +241,8 @@ void Checker::host_reached(const Queue& queue, Ticket ticket) {
   const auto known = stream_of_queue_.find(&queue);
   if (known == stream_of_queue_.end()) return;
   ordering_.host_reached({known->second, ticket});
+  std::erase_if(last_callbacks_,
+                [&](const auto& last) { return is_over({last.first, last.second}); });
   transfers_.settle();
 }
 

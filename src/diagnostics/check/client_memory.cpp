@@ -57,7 +57,7 @@ bool ClientMemory::is_in_arena(uintptr_t address) const {
 bool ClientMemory::can_reach(const Allocation* allocation, int device) {
   if (allocation == nullptr) return false;
   const Location location = allocation->location;
-  if (!location.is_device()) return allocation->is_mapped;
+  if (!location.is_device()) return !allocation->mapped_ranges.empty();
   const auto is_near = [&](int owner) {
     return owner == device || runtime::are_peers(device, owner);
   };

@@ -41,6 +41,7 @@ Checker::Escort::Escort(Checker& checker, Task& task, std::vector<Use> uses, con
       checker.memory_.relocate(workspace_);
     }
   }
+  if (checker.findings_.wants(FindingKind::nan)) note_holes();
   if (!checker.findings_.wants(FindingKind::race)) return;
   if (std::holds_alternative<CopyTask>(task.work)) follow_pinned_copy();
   if (std::holds_alternative<CallbackTask>(task.work)) {
@@ -48,6 +49,16 @@ Checker::Escort::Escort(Checker& checker, Task& task, std::vector<Use> uses, con
     if (held == kHeldCallbacksPerSite) return;
     ++held;
     earliest_start_ = Clock::now() + kCallbackDelay;
+  }
+}
+
+// At the call, since the record of written bytes runs ahead of the tasks.
+void Checker::Escort::note_holes() {
+  for (const Use& use : uses_) {
+    if (!use.access.is_sparse || use.access.writes || !use.is_sound || !use.allocation->written)
+      continue;
+    holes_.push_back(
+        {use.access.name, use.allocation->written->unwritten_runs(hull_of(use.bytes))});
   }
 }
 
@@ -65,7 +76,7 @@ void Checker::Escort::follow_pinned_copy() {
 }
 
 void Checker::Escort::queued(Ticket ticket) {
-  if (upload_ != nullptr) upload_->ticket = ticket;
+  if (upload_ != nullptr) checker_.transfers_.queued(upload_, ticket);
 }
 
 void Checker::Escort::starting(Task& task, Ticket ticket) {
@@ -93,9 +104,11 @@ void Checker::Escort::starting(Task& task, Ticket ticket) {
       PinnedTransfers::divert(*download_, std::get<CopyTask>(task.work));
     }
   }
-  // A step that only saves an input in scratch memory makes no value.
-  if (task.op != nullptr && checker_.findings_.wants(FindingKind::nan) &&
-      uses_.front().access.writes) {
+  if (task.op == nullptr || !checker_.findings_.wants(FindingKind::nan)) return;
+  if (std::holds_alternative<RoutineTask>(task.work)) {
+    routine_values_ = std::make_unique<RoutineValueCheck>(task, holes_);
+  } else if (uses_.front().access.writes) {
+    // A step that only saves an input in scratch memory makes no value.
     values_ = std::make_unique<ValueCheck>(task);
   }
 }
@@ -109,7 +122,8 @@ void Checker::Escort::finished(const Task& task, const TaskRun& run) noexcept {
     }
     if (run.failed) return;
     if (workspace_ != nullptr) overwrite_workspace(workspace_, uses_.back().bytes.element_size);
-    if (values_ != nullptr) report_values();
+    if (values_ != nullptr) report(std::exchange(values_, nullptr)->find_fault());
+    if (routine_values_ != nullptr) report(std::exchange(routine_values_, nullptr)->find_fault());
     if (download_ != nullptr) {
       const Lock lock(checker_.mutex_);
       checker_.transfers_.hold_back(download_);
@@ -117,10 +131,12 @@ void Checker::Escort::finished(const Task& task, const TaskRun& run) noexcept {
   });
 }
 
-void Checker::Escort::report_values() {
-  const std::optional<ValueCheck::Fault> fault = std::exchange(values_, nullptr)->find_fault();
+void Checker::Escort::report(const std::optional<ValueCheck::Fault>& fault) {
   if (!fault) return;
-  const Use& out = uses_.front();
+  // Outputs come first.
+  const auto named =
+      std::ranges::find_if(uses_, [&](const Use& use) { return use.access.name == fault->output; });
+  const Use& out = named != uses_.end() ? *named : uses_.front();
   const Lock lock(checker_.mutex_);
   checker_.findings_.add(
       Finding(

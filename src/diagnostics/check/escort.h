@@ -1,7 +1,7 @@
 #pragma once
 
 #include "diagnostics/check/checker.h"
-#include "diagnostics/check/values.h"
+#include "diagnostics/check/routine_values.h"
 
 namespace foothill::diagnostics {
 
@@ -19,7 +19,8 @@ class Checker::Escort final : public TaskWatcher {
 
  private:
   void follow_pinned_copy();
-  void report_values();
+  void note_holes();
+  void report(const std::optional<ValueCheck::Fault>& fault);
 
   Checker& checker_;
   const std::vector<Use> uses_;
@@ -30,6 +31,8 @@ class Checker::Escort final : public TaskWatcher {
   PinnedTransferPtr download_;
   std::optional<Clock::time_point> earliest_start_;  // Of a callback.
   std::unique_ptr<ValueCheck> values_;
+  std::vector<RoutineValueCheck::Holes> holes_;
+  std::unique_ptr<RoutineValueCheck> routine_values_;
 };
 
 // Throws as an NPU would fail, if one of them is not safe to make.

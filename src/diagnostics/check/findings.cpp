@@ -137,6 +137,7 @@ Findings::Findings(const DiagnosticSettings& settings)
 
 void Findings::add(const Finding& finding) {
   if (!wants(finding.kind)) return;
+  has_any_ = true;
   std::string key = key_of(finding);
   if (const auto known = place_by_key_.find(key); known != place_by_key_.end()) {
     ++all_[known->second].count;
@@ -182,6 +183,8 @@ bool Findings::finish() {
 }
 
 void Findings::forget() {
+  start_ = Clock::now();
+  has_any_ = false;
   all_.clear();
   place_by_key_.clear();
   dropped_ = 0;
@@ -190,6 +193,10 @@ void Findings::forget() {
 void Findings::write_report() const {
   if (report_.empty()) return;
   std::string path = report_;
+  const bool is_for_launcher = path.ends_with(kReportForLauncher);
+  if (is_for_launcher) {
+    path.replace(path.rfind("%t"), 2, std::to_string(start_.time_since_epoch().count()));
+  }
   if (const size_t at = path.rfind("%p"); at != std::string::npos) {
     path.replace(at, 2, std::to_string(getpid()));
   }
@@ -197,6 +204,8 @@ void Findings::write_report() const {
   for (const Finding& finding : all_) findings.push_back(json_of(finding));
   const NoCancellation no_cancellation;
   std::ofstream file(path);
+  // This process has outlived the launcher, which has taken its folder along.
+  if (!file && is_for_launcher && errno == ENOENT) return;
   file << json_text({{"findings", findings}, {"dropped", dropped_}}, 2) << '\n' << std::flush;
   if (!file) {
     fail(ACL_ERROR_INVALID_PARAM, "the report {} of FOOTHILL_CHECK_REPORT cannot be written: {}.",

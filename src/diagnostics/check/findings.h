@@ -1,6 +1,7 @@
 // Findings, and how they reach people and programs.
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -12,6 +13,9 @@ namespace foothill::diagnostics {
 
 // The exit status of a process that has had a finding.
 inline constexpr int kFindingStatus = 66;
+
+// The name of a report in the launcher's folder. The time tells apart the images of one process.
+inline constexpr std::string_view kReportForLauncher = "%p-%t.json";
 
 struct Finding {
   struct Place {
@@ -53,6 +57,9 @@ class Findings {
   // Prints it, unless its kind is off or it repeats one from the same lines.
   void add(const Finding& finding);
 
+  // Thread-safe, and true as soon as `add` has begun.
+  [[nodiscard]] bool has_any() const { return has_any_; }
+
   // Prints the totals and completes the report. False if there was no finding.
   bool finish();
   // For the child of a fork.
@@ -65,6 +72,8 @@ class Findings {
 
   const FindingKinds kinds_;
   const std::string report_;
+  Clock::time_point start_ = Clock::now();
+  std::atomic<bool> has_any_ = false;
   std::vector<Finding> all_;
   std::unordered_map<std::string, size_t> place_by_key_;
   int64_t dropped_ = 0;

@@ -23,12 +23,6 @@ void reserve_bytes(PinnedTransfer& transfer) {
 
 }  // namespace
 
-const PinnedTransfer* PinnedTransfers::excess_of(const Pending& pending) {
-  const size_t count = pending.transfers.size();
-  const bool is_over = count > kMostTransfers || (count > 1 && pending.bytes > kMostBytes);
-  return is_over ? pending.transfers.front().get() : nullptr;
-}
-
 void PinnedTransfers::compare(const PinnedTransfer& upload) {
   any_row(upload, [&](std::span<std::byte> row, const std::byte* before) {
     if (std::memcmp(row.data(), before, row.size()) == 0) return false;
@@ -48,46 +42,27 @@ void PinnedTransfers::compare(const PinnedTransfer& upload) {
   });
 }
 
-template <class Predicate>
-void PinnedTransfers::compare_uploads(const Predicate& is_due) {
-  uploads_.transfers.remove_if([&](const PinnedTransferPtr& upload) {
-    if (!is_due(*upload)) return false;
+void PinnedTransfers::compare_uploads(const PendingTransfers::List& uploads) {
+  for (const PinnedTransferPtr& upload : uploads) {
     compare(*upload);
-    uploads_.bytes -= upload->region.byte_count();
     upload->bytes.reset();
-    return true;
-  });
+  }
 }
 
-template <class Predicate>
-void PinnedTransfers::land_downloads(const Predicate& is_due) {
+void PinnedTransfers::land_downloads(PendingTransfers::List downloads) {
   // One that lands takes along the earlier ones in its place, which must not overwrite it later.
-  std::list<PinnedTransferPtr> landing;
-  Span covered{UINTPTR_MAX, 0};
-  auto& all = downloads_.transfers;
-  for (auto after = all.end(); after != all.begin();) {
-    const auto next = std::prev(after);
-    const Region& region = (*next)->region;
-    const auto is_in_the_way = [&](const auto& later) {
-      return hull_of(region).meets(hull_of(later->region));
-    };
-    if (is_due(**next) ||
-        (covered.meets(hull_of(region)) && std::ranges::any_of(landing, is_in_the_way))) {
-      covered = {std::min(covered.begin, region.address), std::max(covered.end, region.end())};
-      landing.splice(landing.begin(), all, next);
-    } else {
-      after = next;
-    }
+  for (size_t next = 0; next < downloads.size(); ++next) {
+    const PendingTransfers::List earlier =
+        downloads_.take_meeting(hull_of(downloads[next]->region), downloads[next]->arrival);
+    downloads.insert(downloads.end(), earlier.begin(), earlier.end());
   }
-  for (const PinnedTransferPtr& download : landing) {
-    const Span hull = hull_of(download->region);
-    compare_uploads(
-        [&](const PinnedTransfer& upload) { return hull_of(upload.region).meets(hull); });
+  PendingTransfers::sort_by_age(downloads);
+  for (const PinnedTransferPtr& download : downloads) {
+    compare_uploads(uploads_.take_meeting(hull_of(download->region)));
     any_row(*download, [](std::span<std::byte> row, const std::byte* result) {
       std::memcpy(row.data(), result, row.size());
       return false;
     });
-    downloads_.bytes -= download->region.byte_count();
   }
 }
 
@@ -97,11 +72,8 @@ void PinnedTransfers::watch(const PinnedTransferPtr& upload) {
     std::memcpy(copy, row.data(), row.size());
     return false;
   });
-  uploads_.transfers.push_back(upload);
-  uploads_.bytes += upload->region.byte_count();
-  while (const PinnedTransfer* oldest = excess_of(uploads_)) {
-    compare_uploads([&](const PinnedTransfer& any) { return &any == oldest; });
-  }
+  uploads_.add(upload);
+  compare_uploads(uploads_.take_excess());
 }
 
 void PinnedTransfers::divert(PinnedTransfer& download, CopyTask& copy) {
@@ -111,29 +83,27 @@ void PinnedTransfers::divert(PinnedTransfer& download, CopyTask& copy) {
 }
 
 void PinnedTransfers::hold_back(const PinnedTransferPtr& download) {
-  downloads_.transfers.push_back(download);
-  downloads_.bytes += download->region.byte_count();
-  while (const PinnedTransfer* oldest = excess_of(downloads_)) {
-    land_downloads([&](const PinnedTransfer& any) { return &any == oldest; });
-  }
+  downloads_.add(download);
+  land_downloads(downloads_.take_excess());
   // Its stream has been destroyed by force, so no wait is to come.
   if (ordering_.precedes_host({download->party.stream, download->ticket})) settle();
 }
 
 void PinnedTransfers::before_access(Span bytes, bool writes) {
-  const auto is_there = [&](const PinnedTransfer& transfer) {
-    return hull_of(transfer.region).meets(bytes);
-  };
-  land_downloads(is_there);
-  if (writes) compare_uploads(is_there);
+  land_downloads(downloads_.take_meeting(bytes));
+  if (writes) compare_uploads(uploads_.take_meeting(bytes));
 }
 
 void PinnedTransfers::settle() {
-  const auto is_done = [&](const PinnedTransfer& transfer) {
-    return ordering_.precedes_host({transfer.party.stream, transfer.ticket});
-  };
-  compare_uploads(is_done);
-  land_downloads(is_done);
+  compare_uploads(uploads_.take_done(ordering_));
+  land_downloads(downloads_.take_done(ordering_));
+}
+
+void PinnedTransfers::compare_at_exit() {
+  for (const PinnedTransferPtr& upload : uploads_.take_all()) {
+    // Registered memory is the client's own, and may be gone by now.
+    if (!upload->allocation->is_registered) compare(*upload);
+  }
 }
 
 }  // namespace foothill::diagnostics

@@ -3,35 +3,22 @@
 // between the first and the last, so that a mistake shows on every run.
 #pragma once
 
-#include <list>
-
 #include "diagnostics/check/findings.h"
+#include "diagnostics/check/pending_transfers.h"
 
 namespace foothill::diagnostics {
 
-// The pinned side of one copy.
-struct PinnedTransfer {
-  Region region;  // Rows.
-  AllocationPtr allocation;
-  Party party;
-  Ticket ticket = Ordering::kNext;  // Until it is known.
-  // An upload's source as it was, or a download's result. Null until it has been taken.
-  std::unique_ptr<std::byte[]> bytes;
-};
-
-using PinnedTransferPtr = std::shared_ptr<PinnedTransfer>;
-
+// Past the limits of PendingTransfers, the oldest upload is compared or the oldest download lands.
 class PinnedTransfers {
  public:
-  // Past either limit, the oldest upload is compared or the oldest download lands.
-  static constexpr size_t kMostTransfers = 4096;
-  static constexpr int64_t kMostBytes = int64_t{1} << 30;
-
   PinnedTransfers(Findings& findings, const Ordering& ordering)
       : findings_(findings), ordering_(ordering) {}
 
   // The upload's source may not change from now on.
   void watch(const PinnedTransferPtr& upload);
+  void queued(const PinnedTransferPtr& upload, Ticket ticket) {
+    uploads_.set_ticket(upload, ticket);
+  }
   // Points a download at a buffer of its own, and holds that back once it has been filled.
   static void divert(PinnedTransfer& download, CopyTask& copy);
   void hold_back(const PinnedTransferPtr& download);
@@ -40,25 +27,18 @@ class PinnedTransfers {
   void before_access(Span bytes, bool writes);
   // Completes the transfers that the host has now waited for.
   void settle();
+  // Compares the uploads that nothing has waited for.
+  void compare_at_exit();
 
  private:
-  struct Pending {
-    std::list<PinnedTransferPtr> transfers;  // Oldest first.
-    int64_t bytes = 0;
-  };
-
-  template <class Predicate>
-  void compare_uploads(const Predicate& is_due);
-  template <class Predicate>
-  void land_downloads(const Predicate& is_due);
   void compare(const PinnedTransfer& upload);
-  // The oldest, if there are too many.
-  static const PinnedTransfer* excess_of(const Pending& pending);
+  void compare_uploads(const PendingTransfers::List& uploads);
+  void land_downloads(PendingTransfers::List downloads);
 
   Findings& findings_;
   const Ordering& ordering_;
-  Pending uploads_;
-  Pending downloads_;
+  PendingTransfers uploads_;
+  PendingTransfers downloads_;
 };
 
 }  // namespace foothill::diagnostics

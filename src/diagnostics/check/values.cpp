@@ -2,73 +2,17 @@
 
 #include <fmt/ranges.h>
 
-#include <cstring>
-
 #include "core/float_mode.h"
 #include "core/lifetime.h"
-#include "core/promotion.h"
+#include "diagnostics/check/numbers.h"
 
 namespace foothill::diagnostics {
 namespace {
-
-bool holds_integers(DType type) { return category_of(type) <= Category::integer; }
 
 // Kept from task to task, since fresh pages would cost more than the copy.
 struct SavedInputs {
   std::array<std::vector<std::byte>, kMaxOperands> by_operand;
 };
-
-// Adding 1 to an exponent of all ones carries into the sign. Without a branch, this vectorises.
-template <class Bits>
-bool all_finite(const Region& numbers, Bits exponent) {
-  const Bits lowest = exponent & -exponent;
-  Bits carried = 0;
-  const auto add = [&](uintptr_t address) {
-    Bits bits;
-    std::memcpy(&bits, std::bit_cast<const void*>(address), sizeof bits);
-    carried |= static_cast<Bits>((bits & exponent) + lowest);
-  };
-  // The two innermost loops are spelled out, since either may be short.
-  Region outer = numbers;
-  const int64_t runs = numbers.rank == 0 ? 1 : std::exchange(outer.extents[0], 1);
-  outer.any_element([&](uintptr_t first) {
-    for (int64_t run = 0; run < runs; ++run, first += numbers.strides[0]) {
-      if (numbers.element_size == sizeof(Bits)) {
-        add(first);
-        continue;
-      }
-      for (int64_t at = 0; at < numbers.element_size; at += sizeof(Bits)) add(first + at);
-    }
-    return false;
-  });
-  return carried >> ((8 * sizeof(Bits)) - 1) == 0;
-}
-
-bool all_finite(const Region& elements, DType type) {
-  switch (part_of(type)) {
-    case DType::f16:
-      return all_finite<uint16_t>(elements, 0x7C00);
-    case DType::bf16:
-      return all_finite<uint16_t>(elements, 0x7F80);
-    case DType::f32:
-      return all_finite<uint32_t>(elements, 0x7F800000);
-    case DType::f64:
-      return all_finite<uint64_t>(elements, 0x7FF0000000000000);
-    default:
-      return true;
-  }
-}
-
-std::string text_of(const Scalar& value) {
-  if (holds_integers(value.dtype())) return std::to_string(value.to(DType::s64).get<int64_t>());
-  const auto part = [](double number) {
-    return std::isnan(number) ? std::string("NaN") : fmt::format("{:g}", number);
-  };
-  const auto [real, imaginary] = value.to(DType::c128).get<std::array<double, 2>>();
-  return category_of(value.dtype()) == Category::complex
-             ? fmt::format("({}, {})", part(real), part(imaginary))
-             : part(real);
-}
 
 bool is_zero(const Scalar& value) { return value.to(DType::f64).get<double>() == 0; }
 
@@ -140,12 +84,12 @@ ValueCheck::Fault ValueCheck::fault_at(const Addresses& element, std::string_vie
   }
   std::vector<std::string> inputs;
   for (int input = 1; input < work_.layout.operand_count; ++input) {
-    inputs.push_back(
-        fmt::format("{} = {}", name_of_operand(input).text(), text_of(value_at(element, input))));
+    inputs.push_back(fmt::format("{} = {}", name_of_operand(input).text(),
+                                 number_text(value_at(element, input))));
   }
   if (!inputs.empty()) cause += fmt::format(", from {}", fmt::join(inputs, " and "));
   const auto address = reinterpret_cast<uintptr_t>(element[0]);
-  return {{address, address + size_of(out.dtype)}, cause, is_division};
+  return {{address, address + size_of(out.dtype)}, cause, is_division, name};
 }
 
 std::optional<ValueCheck::Fault> ValueCheck::find_new_non_finite() const {
@@ -161,7 +105,7 @@ std::optional<ValueCheck::Fault> ValueCheck::find_new_non_finite() const {
     bool is_new = !is_finite_in(0);
     for (int input = 1; is_new && input < work_.layout.operand_count; ++input)
       is_new = is_finite_in(input);
-    if (is_new) fault = fault_at(element, "makes " + text_of(value_at(element, 0)), false);
+    if (is_new) fault = fault_at(element, "makes " + number_text(value_at(element, 0)), false);
     return is_new;
   });
   return fault;

@@ -15,6 +15,7 @@ class ValueCheck {
     Span bytes;         // At the task's addresses.
     std::string cause;  // Completes "the operator ...".
     bool is_division;
+    ArgumentName output;
   };
 
   // Before the task runs, since it may overwrite its inputs. One at a time on each thread.

@@ -28,6 +28,16 @@ std::optional<Span> WrittenBytes::first_unwritten(const Region& region) {
   return found;
 }
 
+std::vector<Span> WrittenBytes::unwritten_runs(Span span) const {
+  std::vector<Span> runs;
+  Span rest = span;
+  while (const std::optional<Span> run = bytes_.find(rest, false)) {
+    runs.push_back({run->begin - span.begin, run->end - span.begin});
+    rest.begin = run->end;
+  }
+  return runs;
+}
+
 void WrittenBytes::assign(Span span, bool written) {
   bytes_.assign(span, written);
   if (written) return;

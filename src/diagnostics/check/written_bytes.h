@@ -14,6 +14,8 @@ class WrittenBytes {
   // The regions must be coalesced.
   void mark(const Region& region);
   [[nodiscard]] std::optional<Span> first_unwritten(const Region& region);
+  // Counted from the start of the span.
+  [[nodiscard]] std::vector<Span> unwritten_runs(Span span) const;
 
   void assign(Span span, bool written);
   // A copy of rows moves the state of each byte with it. `source` may be this.

@@ -1,0 +1,81 @@
+// Operators that are not pointwise.
+#include <cmath>
+
+#include "aclnnop/aclnn_index_select.h"
+#include "aclnnop/aclnn_mm.h"
+#include "aclnnop/aclnn_softmax.h"
+#include "diagnostics/process.h"
+
+namespace foothill::test {
+namespace {
+
+constexpr int8_t kKeepDtype = 0;
+
+aclTensor* one_index(int32_t index) {
+  return tensor(on_device_with({std::bit_cast<float>(index)}), {1}, {}, 0, ACL_INT32);
+}
+
+// Four rows of 128. The first was a workspace, and so is full of NaNs, and only the third is
+// written.
+aclTensor* partly_written_table(float value) {
+  float* table = on_device(512);
+  const Planned fill = plan(aclnnInplaceOneGetWorkspaceSize, tensor(on_device(1), {1}));
+  ok(aclnnInplaceOne(table, fill.size, fill.executor, nullptr));
+  RUN(aclnnInplaceFillScalar, nullptr, tensor(table + 256, {128}), number(value));
+  return tensor(table, {4, 128});
+}
+
+FAULT(product_overflows, "nan", {"aclnnMm makes inf in out[1, 0]", "4 to 7 of"},
+      {"--enable", "nan"}) {
+  aclTensor* left = tensor(on_device_with({1, mended ? 2 : 1e30F}), {2, 1});
+  aclTensor* right = tensor(on_device_with({1e30F, 1}), {1, 2});
+  aclTensor* out = tensor(on_device(4), {2, 2}, {1, 2});  // allocated
+  RUN(aclnnMm, nullptr, left, right, out, kKeepDtype);    // call
+  RUN(aclnnMm, nullptr, out, tensor(on_device_with({1, 1}), {2, 1}), left, kKeepDtype);
+}
+
+FAULT(softmax_shifted_over_its_input, "overlap",
+      {"aclnnSoftmax writes out, which partly overlaps its input self", "4 to 15 of"}) {
+  float* x = on_device_with({1, 2, 3, 4, 5});                                      // allocated
+  RUN(aclnnSoftmax, nullptr, tensor(x, {4}), 0, tensor(mended ? x : x + 1, {4}));  // call
+}
+
+FAULT(product_past_its_allocation, "out-of-bounds",
+      {"aclnnMm on stream 0 writes out, which ends 4 bytes past"}) {
+  aclTensor* x = tensor(on_device_with({1, 2, 3, 4}), {2, 2});
+  aclTensor* out = tensor(on_device(mended ? 4 : 3), {2, 2});  // allocated
+  RUN(aclnnMm, nullptr, x, x, out, kKeepDtype);                // call
+}
+
+FAULT(index_never_written, "uninitialised", {"aclnnIndexSelect on stream 0 reads index"}) {
+  aclTensor* table = tensor(on_device_with({1, 2}), {2});
+  aclTensor* index = tensor(on_device(1), {1}, {}, 0, ACL_INT32);  // allocated
+  if (mended) RUN(aclnnInplaceZero, nullptr, index);
+  RUN(aclnnIndexSelect, nullptr, table, 0, index, tensor(on_device(1), {1}));  // call
+}
+
+FAULT(unwritten_row_selected, "nan", {"aclnnIndexSelect makes NaN in out[0, 0]"},
+      {"--enable", "nan"}) {
+  aclTensor* table = partly_written_table(1);
+  aclTensor* out = tensor(on_device(128), {1, 128});                         // allocated
+  RUN(aclnnIndexSelect, nullptr, table, 0, one_index(mended ? 2 : 0), out);  // call
+}
+
+PROGRAM(selects_from_a_partly_written_table) {
+  const float value = std::stof(argument);
+  float* row = on_device(128);
+  RUN(aclnnIndexSelect, nullptr, partly_written_table(value), 0, one_index(2),
+      tensor(row, {1, 128}));
+  ok(aclrtSynchronizeStream(nullptr));
+  require(download(row, 128) == Floats(128, value), "the row is selected");
+}
+
+TEST_F(Launcher, ATableMayBePartlyWritten) {
+  for (const char* value : {"3", "inf"}) {
+    EXPECT_EQ(check(program("selects_from_a_partly_written_table", value), {"--enable", "nan"}).err,
+              "foothill check: no findings.\n");
+  }
+}
+
+}  // namespace
+}  // namespace foothill::test
