@@ -1,4 +1,4 @@
-"""Times operators on 1M elements with and without the checker, and writes the table for the docs."""
+"""Times operators with and without the checker, and writes the table for the docs."""
 
 import argparse
 from pathlib import Path

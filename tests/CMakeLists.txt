@@ -50,7 +50,7 @@ if(NOT FOOTHILL_SANITIZE)
   foothill_checked_suite(runtime --disable=workspace
     Concurrency.ExactlyOneThreadWins* Concurrency.RandomWork* Executor.IsSpent* *MayCreateAnOverlap
     Graph.OutlivesItsStream* Memory.IsAlignedAndCharged* Memory.AWrongFree* Memory.QueuedWorkCanUse*
-    Memory.FreeWithDevSyncWaits Transfer.WithPinnedMemoryIsQueuedInOrder Process.ExitsWhile*
+    Memory.AnOverrun* Memory.FreeWithDevSyncWaits Transfer.WithPinnedMemoryIsQueuedInOrder Process.ExitsWhile*
     Stream.RunsTasksLaterAndInOrder Failure.CanStopTheWholeContext*
     VirtualMemory.QueuedWorkOutlivesIt)
 endif()

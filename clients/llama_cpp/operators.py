@@ -9,6 +9,8 @@ from workspace import DEVICE, Workspace, print_table
 
 COLUMNS = ("passed", "failed", "excluded", "unsupported", "aborted")
 VERDICTS = {"OK": "passed", "FAIL": "failed", "not supported": "unsupported"}
+# The backends take turns, and the threads of one should not spin through the other's.
+PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 NO_CASE = "no test case matches the filters"
 
 
@@ -29,13 +31,19 @@ def test_op(work: Workspace, op: str) -> Counter[str]:
     selection = ["-b", DEVICE, "-o", op]
     counts: Counter[str] = Counter()
     if excluded := "|".join(entry.parameters for entry in EXCLUSIONS if entry.op == op):
-        # This mode runs nothing. It leaves out the cases of fused graphs, which so go uncounted.
+        # This mode runs nothing.
         probe = [program, "support", *selection, "-p", excluded, "--output", "csv"]
         for row in csv.DictReader(work.run(f"excluded-{op}", probe).stdout.splitlines()):
             counts["excluded" if row["supported"] == "1" else "unsupported"] += 1
+        if not counts:
+            # It leaves out the cases of fused graphs, which the CPU backend can count.
+            listed = work.attempt(
+                f"excluded-{op}", [program, "test", "-b", "CPU", "-o", op, "-p", excluded]
+            )
+            counts["excluded"] = len(re.findall(rf"  {op}\(", listed.stdout))
         selection += ["-p", f"^(?!.*(?:{excluded}))"]
 
-    result = work.attempt(f"op-{op}", [program, "test", *selection])
+    result = work.attempt(f"op-{op}", [program, "test", *selection], PASSIVE)
     text = re.sub(r"\x1b\[[0-9;]*m", "", result.stdout)
     verdicts = re.findall(r"  \w+\(.*\): (OK|FAIL|not supported)", text)
     counts.update(VERDICTS[verdict] for verdict in verdicts)

@@ -95,6 +95,24 @@ TEST(Memory, RefusesNullAndZero) {
   EXPECT_REFUSED(aclrtPointerGetAttributes(nullptr, &attributes), kBadArgument);
 }
 
+// As ggml's rotary tables do.
+TEST(Memory, AnOverrunOfASmallAllocationHarmsNoOther) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "ASan is told that the room behind an allocation is out of bounds.";
+#endif
+  if (on_gpu()) GTEST_SKIP() << "Only the CPU leaves room.";
+  const Session session;
+  for (const size_t size : {512, 128 << 10}) {
+    const DeviceVector before(Floats(size / 4, 1));
+    void* small = device_memory(size);
+    const DeviceVector after(Floats(size / 4, 1));
+    ASSERT_OK(aclrtMemset(small, 8 * size, 0xFF, 8 * size));
+    EXPECT_EQ(before.read(), Floats(size / 4, 1));
+    EXPECT_EQ(after.read(), Floats(size / 4, 1));
+    EXPECT_OK(aclrtFree(small));
+  }
+}
+
 TEST(Memory, AWrongFreeIsExplained) {
   const Session session;
   char* device = device_text("abcd");

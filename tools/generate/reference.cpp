@@ -18,7 +18,8 @@ aclnnStatus aclnnXxxGetWorkspaceSize(/* parameters */, uint64_t* workspaceSize, 
 aclnnStatus aclnnXxx(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor, aclrtStream stream);
 ```
 
-[Semantics](semantics.md) covers promotion, broadcasting, overlap, refusals and the corner cases of each operator.
+[Semantics](semantics.md) covers promotion, broadcasting, overlap, refusals and the corner cases of the pointwise
+operators, and [another page](routines.md) those that are marked *CPU only*.
 
 The lists are those of Atlas A2 and A3 chips. The other families lack `bf16`; `foothill ops` prints the
 lists for the chip in use. A list marked † could not be confirmed in Huawei's manuals, so an NPU may accept less.

@@ -31,7 +31,7 @@ class CpuBackend final : public Backend {
             {"fusion", machine_.fusion ? "on" : "off"}};
   }
 
-  Block allocate_device(int /*device*/, size_t size) override { return allocate(size); }
+  Block allocate_device(int /*device*/, size_t size) override { return allocate_with_slack(size); }
   Block allocate_pinned(size_t size) override { return allocate(size); }
   Block pin(void* /*address*/, size_t /*size*/, bool /*mapped*/) override { return nullptr; }
   std::optional<size_t> free_memory(int /*device*/) override { return {}; }

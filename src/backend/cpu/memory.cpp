@@ -1,5 +1,6 @@
 #include "backend/cpu/memory.h"
 
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <atomic>
@@ -18,16 +19,27 @@ constexpr int64_t kStagger = 11 * kAlignment;
 // Huge pages save most TLB misses and page faults of a large tensor. But tensors that all start
 // on one walk through the same cache sets and memory banks in step, which costs a quarter of the
 // speed, so each gets another offset.
-Block map_huge_pages(int64_t size) {
+Block map_huge_pages(int64_t size, int64_t slack) {
   static std::atomic<uint32_t> mapped = 0;
   const int64_t offset = mapped++ % 32 * kStagger;
-  const int64_t length = offset + size + kHugePage;  // With room to align the start.
+  const int64_t length = offset + size + slack + kHugePage;  // With room to align the start.
   void* mapping = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
   const auto address = reinterpret_cast<int64_t>(mapping);
   std::byte* start = static_cast<std::byte*>(mapping) + (round_up(address, kHugePage) - address);
   madvise(start, offset + size, MADV_HUGEPAGE);  // Only a hint, so a refusal is no error.
   return {start + offset, [mapping, length](std::byte*) { munmap(mapping, length); }};
+}
+
+Block allocate_followed_by(size_t size, int64_t slack) {
+  if (size > kMaxViewBytes) return nullptr;
+  const int64_t rounded = round_up(static_cast<int64_t>(size), kAlignment);
+  if (rounded >= kHugePage) return map_huge_pages(rounded, slack);
+  const int64_t whole = round_up(static_cast<int64_t>(size) + slack, kAlignment);
+  auto* data = static_cast<std::byte*>(std::aligned_alloc(kAlignment, whole));
+  if (data == nullptr) return nullptr;
+  ASAN_POISON_MEMORY_REGION(data + rounded, whole - rounded);
+  return {data, std::free};
 }
 
 // Calls body(offset, length) for ranges that cover `size` bytes.
@@ -43,12 +55,12 @@ void split_bytes(size_t size, int threads, const Body& body) {
 
 }  // namespace
 
-Block allocate(size_t size) {
-  if (size > kMaxViewBytes) return nullptr;
-  const int64_t rounded = round_up(static_cast<int64_t>(size), kAlignment);
-  if (rounded >= kHugePage) return map_huge_pages(rounded);
-  auto* data = static_cast<std::byte*>(std::aligned_alloc(kAlignment, rounded));
-  return data == nullptr ? nullptr : Block(data, std::free);
+Block allocate(size_t size) { return allocate_followed_by(size, 0); }
+
+Block allocate_with_slack(size_t size) {
+  constexpr size_t kMostSlack = 4 << 20;
+  return allocate_followed_by(
+      size, static_cast<int64_t>(std::min(7 * std::min(size, kMostSlack), kMostSlack)));
 }
 
 void copy(const CopyTask& task, int threads) {

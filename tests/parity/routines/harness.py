@@ -1,14 +1,27 @@
-"""Runs an operator that is not pointwise in several layouts and settings, and judges each element."""
+"""Runs a routine in several layouts and settings, and judges each element."""
 
+import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import pytest
 import torch
-from binding import PARAM_INVALID, AclError, Device, instruction_sets
+from binding import (
+    PARAM_INVALID,
+    PARAM_NULLPTR,
+    AclError,
+    Device,
+    exported_signatures,
+    instruction_sets,
+)
+from distortions import distortions
 from dtypes import convert, is_integral, widest, working_type
 
 GUARD = 0x5A
+BAD_INDEX = 507035
+DISTORTED_CASES = int(os.environ.get("FOOTHILL_TEST_DISTORTED_CASES", "3"))  # For each operator.
+distorted: Counter[str] = Counter()
 
 
 @dataclass
@@ -43,8 +56,8 @@ class Expect:
             bound = own.eps * (self.value.abs() + own.tiny) + self.ulps * working * self.scale
             good |= ((got - self.value).abs() <= bound) & wanted.isfinite()
         assert good.all(), (
-            f"{context}: {(~good).sum()} of {good.numel()} differ, from {(~good).nonzero()[0].tolist()}:"
-            f"\n{got[~good][:5]}\nis not\n{self.value[~good][:5]}"
+            f"{context}: {(~good).sum()} of {good.numel()} differ, from "
+            f"{(~good).nonzero()[0].tolist()}:\n{got[~good][:5]}\nis not\n{self.value[~good][:5]}"
         )
 
 
@@ -133,6 +146,17 @@ def _run(
     return bits
 
 
+def _survive_distortions(device: Device, name: str, valid: list) -> None:
+    """With one argument changed, a call is refused with a cause or runs. It never crashes."""
+    for place, parameter in enumerate(exported_signatures()[name]):
+        for changed in distortions(parameter.type, valid[place]):
+            try:
+                device.run(name, [*valid[:place], changed, *valid[place + 1 :]])
+            except AclError as error:
+                assert error.status in (PARAM_NULLPTR, PARAM_INVALID, BAD_INDEX), error
+                assert name in error.message
+
+
 def check(device: Device, name: str, *arguments: object) -> None:
     """In each layout, on each instruction set, and with the same bits on 1 and 3 threads.
 
@@ -151,6 +175,9 @@ def check(device: Device, name: str, *arguments: object) -> None:
     device.use(best)
     for layout in list(LAYOUTS)[1:]:
         _run(device, name, arguments, layout, f"{name} with {layout}")
+    if sum(output.numel() for output in alone) < 20_000 and distorted[name] < DISTORTED_CASES:
+        distorted[name] += 1
+        _survive_distortions(device, name, [_placed(argument, "dense") for argument in arguments])
 
 
 def refused(

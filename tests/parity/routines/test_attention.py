@@ -10,12 +10,28 @@ LAYOUTS = {
 }
 
 
-def arguments(q, k, v, out, layout="BSND", *, shift=None, mask=None, lengths=(None, None),
-              tokens=(65535, 65535), mode=0, sums=None, heads=None, paged=None):  # fmt: skip
+def arguments(
+    q,
+    k,
+    v,
+    out,
+    layout="BSND",
+    *,
+    shift=None,
+    mask=None,
+    lengths=(None, None),
+    tokens=(65535, 65535),
+    mode=0,
+    sums=None,
+    heads=None,
+    paged=None,
+):
     """q, k and v are [batch, head, position, element]."""
     arrange = LAYOUTS.get(layout.split("_")[0], LAYOUTS["BNSD"])
-    return (arrange(q), [arrange(k)], [arrange(v)], shift, mask, *lengths, *[None] * 7, paged, *[None] * 9,
-            heads or q.shape[1], 0.2, *tokens, layout, k.shape[1], mode, 0, 0, 0, sums is not None, 0, 0, out, sums)  # fmt: skip
+    optional = (shift, mask, *lengths, *[None] * 7, paged, *[None] * 9)
+    sizes = (heads or q.shape[1], 0.2, *tokens, layout, k.shape[1])
+    modes = (mode, 0, 0, 0, sums is not None, 0, 0)
+    return (arrange(q), [arrange(k)], [arrange(v)], *optional, *sizes, *modes, out, sums)
 
 
 def attend(device, size, dtype=torch.float16, layout="BSND", hidden=None, **options):
@@ -36,8 +52,16 @@ def attend(device, size, dtype=torch.float16, layout="BSND", hidden=None, **opti
 
 
 @pytest.mark.parametrize("layout", ["BSND", "BNSD", "BSH", "BNSD_BSND"])
-@pytest.mark.parametrize("size", [(1, 9, 3, 1, 300, 64, 64), (2, 4, 4, 5, 7, 20, 9), (1, 6, 2, 45, 90, 32, 48),
-                                  (2, 2, 1, 3, 0, 8, 8), (1, 1, 1, 14, 800, 16, 16)])  # fmt: skip
+@pytest.mark.parametrize(
+    "size",
+    [
+        (1, 9, 3, 1, 300, 64, 64),
+        (2, 4, 4, 5, 7, 20, 9),
+        (1, 6, 2, 45, 90, 32, 48),
+        (2, 2, 1, 3, 0, 8, 8),
+        (1, 1, 1, 14, 800, 16, 16),
+    ],
+)
 def test_shapes(device, layout, size):
     attend(device, size, torch.bfloat16 if layout == "BNSD" else torch.float16, layout)
 

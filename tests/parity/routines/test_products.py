@@ -8,8 +8,21 @@ from harness import Expect, as_is, check, refused, sample
 F16, BF16, F32 = torch.float16, torch.bfloat16, torch.float32
 FRACTAL_NZ, INT4 = 29, 29
 # Few rows and many, the edges of tiles and panels, more than one block of each axis, and empties.
-SIZES = [(1, 1, 1), (1, 576, 200), (2, 45, 7), (4, 64, 1000), (9, 100, 33), (10, 31, 17), (50, 7, 3),
-         (37, 1600, 70), (1100, 8, 20), (13, 64, 1100), (0, 4, 5), (3, 0, 5), (3, 4, 0)]  # fmt: skip
+SIZES = [
+    (1, 1, 1),
+    (1, 576, 200),
+    (2, 45, 7),
+    (4, 64, 1000),
+    (9, 100, 33),
+    (10, 31, 17),
+    (50, 7, 3),
+    (37, 1600, 70),
+    (1100, 8, 20),
+    (13, 64, 1100),
+    (0, 4, 5),
+    (3, 0, 5),
+    (3, 4, 0),
+]
 
 
 def product(a, b, dtype, plus=0):
@@ -58,8 +71,17 @@ def test_batch_matmul(device, shapes):
 
 
 @pytest.mark.parametrize("dtype", [F32, F16])
-@pytest.mark.parametrize("shapes", [((5,), (5,)), ((5,), (2, 5, 3)), ((2, 4, 5), (5,)), ((2, 1, 11, 5), (3, 5, 12)),
-                                    ((2, 1, 2, 3, 1, 64), (2, 1, 2, 1, 64, 300)), ((0, 2, 3), (3, 4))])  # fmt: skip
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        ((5,), (5,)),
+        ((5,), (2, 5, 3)),
+        ((2, 4, 5), (5,)),
+        ((2, 1, 11, 5), (3, 5, 12)),
+        ((2, 1, 2, 3, 1, 64), (2, 1, 2, 1, 64, 300)),
+        ((0, 2, 3), (3, 4)),
+    ],
+)
 def test_matmul(device, shapes, dtype):
     a, b = (sample(shape, dtype) for shape in shapes)
     check(device, "aclnnMatmul", a, b, product(a, b, dtype), 1)

@@ -33,6 +33,16 @@ float stored_value(const std::byte* address) {
   return cast<float>(element);
 }
 
+// Only if they lie close together. They may lie past the end.
+void prefetch_lines(const Lines& lines, int64_t first, int64_t count) {
+  const int64_t bytes = stored_bytes(lines.type, count * lines.line_stride);
+  if (bytes > kMostScales * static_cast<int64_t>(sizeof(float))) return;
+  const uintptr_t begin = reinterpret_cast<uintptr_t>(lines.data) +
+                          stored_bytes(lines.type, lines.offset + (first * lines.line_stride));
+  for (int64_t at = 0; at < bytes; at += kCacheLine)
+    __builtin_prefetch(std::bit_cast<const void*>(begin + at));
+}
+
 bool kernels_take_quantised(const Factor& factor, int64_t depth) {
   const Lines& values = factor.values;
   const bool starts_on_bytes =
@@ -154,12 +164,15 @@ void FactorReader::pack(float* to, Range lines, Range depths) const {
 void FactorReader::multiply(FloatRows<float> c, FloatRows<const float> a, int64_t rows, Range lines,
                             Range depths) const {
   if (!is_dense_in_depth_) return kernels.combine[type_](c, a, rows, runs_in_lines(lines, depths));
-  // A multiple of the runs that the kernels take at once.
+  // Scales are a second stream from main memory. Short steps keep it from stalling the first.
+  constexpr int64_t kStep = 12;  // A multiple of the runs that the kernels take at once.
+  constexpr int64_t kStepsAhead = 2;
   const int64_t fitting = kMostScales / std::max<int64_t>(depths.size() / kQuantisedRun, 1);
-  const int64_t step = !factor_.scales ? lines.size() : fitting < 12 ? fitting : fitting / 12 * 12;
+  const int64_t step = factor_.scales ? std::min(fitting, kStep) : lines.size();
   std::array<float, kMostScales> scales;
   for (int64_t line = lines.begin; line < lines.end; line += step) {
     const Range some{line, std::min(line + step, lines.end)};
+    if (factor_.scales) prefetch_lines(*factor_.scales, line + (kStepsAhead * step), step);
     kernels.dot[type_]({c.first + (line - lines.begin), c.pitch}, a, rows,
                        runs_in_depth(some, depths, scales.data()));
   }

@@ -87,6 +87,18 @@ void stream_second_factor(const MatrixProduct& product) {
                });
 }
 
+// One of several shares of the strip that follows `strip`, into the second-level cache.
+void prefetch_share(FloatRows<const float> strip, int64_t depth, int64_t share, int64_t shares) {
+  constexpr int64_t kInLine = kCacheLine / sizeof(float);
+  for (int64_t row = kTileRows; row < 2 * kTileRows; ++row) {
+    const uintptr_t first =
+        reinterpret_cast<uintptr_t>(strip.first) + (row * strip.pitch * sizeof(float));
+    for (int64_t k = share * kInLine; k < depth; k += shares * kInLine) {
+      __builtin_prefetch(std::bit_cast<const void*>(first + (k * sizeof(float))), 0, 2);
+    }
+  }
+}
+
 // Blocks of the second factor are widened into panels, which all rows of the first then pass.
 class PackedProduct {
  public:
@@ -138,6 +150,7 @@ class PackedProduct {
   void run_block(float* scratch, int64_t batch, Range rows, Range columns) const {
     const FactorReader second = product_.second_factor(batch);
     const int64_t pitch = block_panels_ * width_;
+    const int64_t panels = divide_up(columns.size(), width_);
     float* const packed = scratch + sums_size_;
     for (int64_t k = 0; k < product_.depth; k += block_depth_) {
       const Range depths{k, std::min(k + block_depth_, product_.depth)};
@@ -152,6 +165,7 @@ class PackedProduct {
         float* const sums =
             scratch + (block_depth_ < product_.depth ? (row - rows.begin) * pitch : 0);
         for (int64_t column = 0; column < columns.size(); column += width_) {
+          if (strip.end < rows.end) prefetch_share(first, depths.size(), column / width_, panels);
           second.kernels.tile({sums + column, pitch}, first, strip.size(),
                               {packed + (column * depths.size()), width_}, depths.size(), k != 0);
         }

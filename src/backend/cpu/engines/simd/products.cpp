@@ -24,6 +24,7 @@ static_assert(kPanelWidth <= kWidestPanel && kQuantisedRun % (2 * kLanes) == 0);
 
 // Weights come from main memory in runs that are too short for the hardware's prefetcher.
 constexpr int64_t kBytesAhead = 3072;
+constexpr int64_t kRunsAhead = 16;
 
 constexpr bool is_quantised(Stored type) { return type >= Stored::s8; }
 
@@ -201,10 +202,9 @@ void tile(FloatRows<float> c, FloatRows<const float> a, int64_t rows, FloatRows<
       });
 }
 
-template <Stored kType>
-void combine(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b) {
-  constexpr int kRows = 3;
-  constexpr int kVectors = 2;
+template <Stored kType, int kRows, int kVectors>
+void combine_some(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b,
+                  bool adds) {
   for (int64_t column = 0; column < b.length;) {
     const std::byte* const first = b.first + stored_bytes(kType, column);
     const bool is_whole = b.length - column >= kVectors * kLanes;
@@ -217,19 +217,36 @@ void combine(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const S
             [&](int64_t k, int v)
                 FOOTHILL_INLINED { return load_vector<kType>(first + (k * b.pitch), v); },
             [&](int i, int v, Floats sum) FOOTHILL_INLINED {
-              if (row + i < rows) store_floats(sum, c[row + i] + column + (v * kLanes));
+              if (row + i >= rows) return;
+              float* const to = c[row + i] + column + (v * kLanes);
+              store_floats(adds ? hn::Add(load_floats(to), sum) : sum, to);
             });
       } else {
         outer_products<kRows, 1>(
             part, rows - row, b.count,
-            [&](int64_t k, int)
-                FOOTHILL_INLINED { return load_rest<kType>(first + (k * b.pitch), count); },
+            [&](int64_t k, int) FOOTHILL_INLINED {
+              const std::byte* const from = first + (k * b.pitch);
+              return count == kLanes ? load_vector<kType>(from, 0) : load_rest<kType>(from, count);
+            },
             [&](int i, int, Floats sum) FOOTHILL_INLINED {
-              if (row + i < rows) store_rest(sum, c[row + i] + column, count);
+              if (row + i >= rows) return;
+              float* const to = c[row + i] + column;
+              store_rest(adds ? hn::Add(load_rest<Stored::f32>(to, count), sum) : sum, to, count);
             });
       }
     }
     column += count;
+  }
+}
+
+// A few runs at a time from end to end, since walking down the columns defeats the prefetcher.
+template <Stored kType>
+void combine(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b) {
+  const auto some = rows == 1 ? combine_some<kType, 1, 4> : combine_some<kType, 3, 2>;
+  const int64_t step = b.pitch <= kBytesAhead / 4 ? 64 : 8;
+  for (int64_t k = 0; k < b.count; k += step) {
+    some(c, {a.first + k, a.pitch}, rows,
+         {b.first + (k * b.pitch), b.pitch, std::min(step, b.count - k), b.length}, k != 0);
   }
 }
 
@@ -239,6 +256,8 @@ void widen(FloatRows<float> to, const StoredRuns& from) {
   for (int64_t run = 0; run < from.count; ++run) {
     const std::byte* const first = from.first + (run * from.pitch);
     float* const row = to[run];
+    // The rows of a panel are short and far apart.
+    prefetch(reinterpret_cast<uintptr_t>(first) + (kRunsAhead * from.pitch));
     int64_t at = 0;
     if constexpr (is_quantised(kType)) {
       for (; at < from.length; at += kQuantisedRun, ++scale) {
