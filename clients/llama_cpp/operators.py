@@ -33,7 +33,7 @@ def test_op(work: Workspace, op: str) -> Counter[str]:
     if excluded := "|".join(entry.parameters for entry in EXCLUSIONS if entry.op == op):
         # This mode runs nothing.
         probe = [program, "support", *selection, "-p", excluded, "--output", "csv"]
-        for row in csv.DictReader(work.run(f"excluded-{op}", probe).stdout.splitlines()):
+        for row in csv.DictReader(work.attempt(f"excluded-{op}", probe).stdout.splitlines()):
             counts["excluded" if row["supported"] == "1" else "unsupported"] += 1
         if not counts:
             # It leaves out the cases of fused graphs, which the CPU backend can count.

@@ -32,7 +32,7 @@ def measure(
 def perplexity(work: Workspace) -> bool:
     rows = []
     passed = True
-    runs = {
+    runs: dict[str, tuple[Sequence[str], dict[str, dict[str, str]]]] = {
         "prompt": (PROMPT, {"cann": {}}),
         "token by token": (TOKEN_BY_TOKEN, {"cann": {}, "graph": work.graph_mode()}),
     }

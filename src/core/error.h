@@ -36,11 +36,11 @@ Error current_error();
 
 // For work that is better lost than allowed to fail its caller, such as a line of a trace.
 template <class Body>
-void unless_out_of_memory(const Body& body) noexcept {
+void at_best_effort(const Body& body) noexcept {
   const NoCancellation no_cancellation;
   try {
     body();
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     return;
   }
 }

@@ -40,7 +40,7 @@ class Diagnostics final : public runtime::Hooks {
   }
 
   void call_ended(int status) noexcept override {
-    unless_out_of_memory([&] {
+    at_best_effort([&] {
       if (ApiCall::current() == nullptr) return;
       const ApiCall call = ApiCall::end();
       with(tracer_, &Tracer::call_ended, call, status);

@@ -40,8 +40,9 @@ nlohmann::json arguments_in(std::string_view line) {
 
 std::string table_of(const Totals& totals) {
   std::vector<std::pair<std::string, TaskTotals>> rows(totals.begin(), totals.end());
-  std::ranges::stable_sort(rows, std::greater(),
-                           [](const auto& row) { return row.second.nanoseconds; });
+  std::ranges::sort(rows, {}, [](const auto& row) {
+    return std::pair(-row.second.nanoseconds, std::string_view(row.first));
+  });
   double all = 0;
   size_t width = std::string_view("operator").size();
   for (const auto& [name, total] : rows) {

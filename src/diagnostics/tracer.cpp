@@ -76,7 +76,7 @@ class Tracer::Slice final : public TaskWatcher {
 
   void finished(const Task& task, const TaskRun& run) noexcept override {
     if (inner_ != nullptr) inner_->finished(task, run);
-    unless_out_of_memory([&] { write(task, run); });
+    at_best_effort([&] { write(task, run); });
   }
 
  private:

@@ -65,8 +65,8 @@ std::string describe_inputs(std::span<const std::string_view> names,
 }
 
 void check_tensor(const Parameter& parameter, const View& view, const Chip& chip) {
-  if (!chip.family.supported(parameter.dtypes).contains(view.dtype) &&
-      !(parameter.takes_int4 && view.acl_dtype == ACL_INT4)) {
+  const bool is_int4 = parameter.takes_int4 && view.acl_dtype == ACL_INT4;
+  if (!chip.family.supported(parameter.dtypes).contains(view.dtype) && !is_int4) {
     refuse_dtype(parameter, view.acl_dtype, chip);
   }
   const bool is_nz_label =

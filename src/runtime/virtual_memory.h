@@ -12,12 +12,12 @@ size_t mapping_granularity(int64_t device);
 void* reserve_addresses(size_t size);
 Handle allocate_physical_memory(int64_t device, size_t size);
 
-void map_memory(void* address, size_t size, Handle physical);
+void map_memory(void* address, size_t size, Handle handle);
 
 // None of these waits, and tasks that are already queued can still use the memory.
 void unmap_memory(void* address);
 // Memory that is mapped lasts until it is unmapped.
-void free_physical_memory(Handle physical);
+void free_physical_memory(Handle handle);
 void release_addresses(void* address);
 
 // No task may be queued.

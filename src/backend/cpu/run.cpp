@@ -1,6 +1,7 @@
 #include "backend/cpu/run.h"
 
 #include <cstring>
+#include <utility>
 
 #include "backend/cpu/memory.h"
 #include "backend/cpu/parallel.h"
@@ -42,7 +43,7 @@ class RunMemory {
     if (needed <= size_ || needed > kMostKept) return;
     size_ = needed + (needed / 2);
     block_ = nullptr;
-    unless_out_of_memory([&] { block_ = allocate(size_); });
+    at_best_effort([&] { block_ = allocate(size_); });
     if (block_ == nullptr) size_ = 0;
   }
 

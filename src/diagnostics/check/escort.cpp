@@ -115,7 +115,7 @@ void Checker::Escort::starting(Task& task, Ticket ticket) {
 
 void Checker::Escort::finished(const Task& task, const TaskRun& run) noexcept {
   checker_.memory_.hide_from_host();
-  unless_out_of_memory([&] {
+  at_best_effort([&] {
     if (std::holds_alternative<CallbackTask>(task.work)) {
       const Lock lock(checker_.mutex_);
       checker_.running_callbacks_.erase(party_.stream);

@@ -43,9 +43,9 @@ void Slots::give_back(Span slot) {
 }
 
 std::optional<Span> Slots::around(size_t offset) const {
-  auto slot = taken_.upper_bound(offset);
-  if (slot == taken_.begin() || (--slot)->second <= offset) return {};
-  return Span{slot->first, slot->second};
+  const auto after = taken_.upper_bound(offset);
+  if (after == taken_.begin() || std::prev(after)->second <= offset) return {};
+  return Span{std::prev(after)->first, std::prev(after)->second};
 }
 
 }  // namespace foothill::diagnostics

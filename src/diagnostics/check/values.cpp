@@ -1,5 +1,8 @@
 #include "diagnostics/check/values.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include <fmt/ranges.h>
 
 #include "core/float_mode.h"
@@ -19,9 +22,9 @@ bool is_zero(const Scalar& value) { return value.to(DType::f64).get<double>() ==
 // The index of the element that lies so many elements after a view's first.
 std::string index_in(const View& view, int64_t distance) {
   Dims index{};
-  std::array<int, kMaxRank> all_axes{0, 1, 2, 3, 4, 5, 6, 7};
-  const std::span axes = std::span(all_axes).first(view.rank);
-  std::ranges::stable_sort(axes, std::greater(), [&](int axis) { return view.strides[axis]; });
+  std::vector<int> axes(view.rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::sort(axes, std::greater(), [&](int axis) { return view.strides[axis]; });
   for (const int axis : axes) {
     if (view.shape[axis] == 1 || view.strides[axis] == 0) continue;
     index[axis] = std::min(distance / view.strides[axis], view.shape[axis] - 1);

@@ -41,12 +41,13 @@ void sum_rows_as(Run& run, const View& out, const View& self, int axes, bool ave
       return cpu::pairwise_sum(values, count);
     }
   };
-  cpu::reduce_rows<T>(run, out, self, axes, fold, std::plus(), [&](auto sum, int64_t length) {
-    if constexpr (!std::is_integral_v<T>) {
-      if (averages) sum /= static_cast<double>(length);
-    }
-    return sum;
-  });
+  cpu::reduce_rows<T>(run, out, self, axes, fold, std::plus(),
+                      [&](auto sum, [[maybe_unused]] int64_t length) {
+                        if constexpr (!std::is_integral_v<T>) {
+                          if (averages) sum /= static_cast<double>(length);
+                        }
+                        return sum;
+                      });
 }
 
 Routine summing_routine(int axes, DType dtype, bool averages) {

@@ -148,8 +148,9 @@ class AttentionWorker {
     static constexpr std::array<float, 8> kAllHidden{kHidden, kHidden, kHidden, kHidden,
                                                      kHidden, kHidden, kHidden, kHidden};
     const auto hides_eight = [&](int64_t key) {
+      // NOLINTNEXTLINE(*-memory-comparison): -inf has one form.
       return std::memcmp(shift + key, kAllHidden.data(), sizeof kAllHidden) == 0;
-    };  // NOLINT(*-memory-comparison): -inf has one form.
+    };
     while (seen.size() >= 8 && hides_eight(seen.end - 8)) seen.end -= 8;
     while (seen.size() > 0 && shift[seen.end - 1] == kHidden) --seen.end;
     while (seen.size() > 0 && shift[seen.begin] == kHidden) ++seen.begin;
