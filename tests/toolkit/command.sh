@@ -34,7 +34,7 @@ aclnnXLogYScalarOther: out = self * log(other)
   other    bool u8 s8 s16 s32 s64 f16 bf16 f32 f64
   out      f16 bf16 f32" "$(grep -A 3 '^aclnnXLogYScalarOther:' <<<"$operators")"
 expect_equal "Ascend910A lacks only bf16" \
-  "$(sed 's/ bf16//; s/Ascend910B3/Ascend910A/' <<<"$operators")" \
+  "$(sed -E 's/^(  \w+ +)bf16$/\1none/; s/ bf16//; s/Ascend910B3/Ascend910A/' <<<"$operators")" \
   "$(FOOTHILL_SOC=Ascend910A foothill ops)"
 
 # expect_refusal NAME VALUE GOOD_VALUES

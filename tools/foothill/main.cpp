@@ -42,9 +42,10 @@ void print_operators() {
   for (const Operator* op : all_operators()) {
     fmt::print("\n{}: {}\n", op->signature().name, op->signature().summary);
     for (const Parameter& parameter : op->parameters()) {
-      fmt::print("  {:<8} {}\n", parameter.name,
-                 parameter.has_dtypes() ? short_names(chip.family.supported(parameter.dtypes))
-                                        : std::string(c_name(parameter.type)));
+      const std::string takes = parameter.has_dtypes()
+                                    ? short_names(chip.family.supported(parameter.dtypes))
+                                    : std::string(c_name(parameter.type));
+      fmt::print("  {:<8} {}\n", parameter.name, takes.empty() ? "none" : takes);
     }
   }
 }
