@@ -106,32 +106,45 @@ class Tracer::Slice final : public TaskWatcher {
                 {"ts", writer.microseconds(start)},
                 {"dur", std::chrono::duration<double, std::micro>(length).count()},
                 {"args", std::move(arguments)}});
-    const double near_end = writer.microseconds(start + length - (kShortestSlice / 2));
     if (std::holds_alternative<StampTask>(task.work)) {
-      auto& times = track_->record_times;
-      times[run.ticket] = writer.microseconds(start + (kShortestSlice / 2));
-      if (times.size() > kRememberedRecords) times.erase(times.begin());
+      recorded(run.ticket, writer.microseconds(start + (kShortestSlice / 2)));
     } else if (awaited_ != nullptr) {
-      draw_arrow(std::get<WaitTask>(task.work).marker.ticket, near_end);
+      waited(std::get<WaitTask>(task.work).marker.ticket,
+             writer.microseconds(start + length - (kShortestSlice / 2)));
     }
   }
 
-  // A GPU may report the wait before the record.
-  void draw_arrow(Ticket record, double time) const {
-    const auto found = awaited_->record_times.find(record);
-    if (found == awaited_->record_times.end()) return;
+  void recorded(Ticket ticket, double time) const {
+    auto& times = track_->record_times;
+    times[ticket] = time;
+    if (times.size() > kRememberedRecords) times.erase(times.begin());
+    while (const auto wait = track_->early_waits.extract(ticket))
+      draw_arrow({track_->id, time}, wait.mapped());
+  }
+
+  void waited(Ticket record, double time) const {
+    const Point end{track_->id, time};
+    const auto& times = awaited_->record_times;
+    if (const auto found = times.find(record); found != times.end()) {
+      draw_arrow({awaited_->id, found->second}, end);
+    } else if (awaited_->early_waits.size() < kRememberedRecords) {
+      awaited_->early_waits.emplace(record, end);
+    }
+  }
+
+  void draw_arrow(Point from, Point to) const {
     const uint64_t id = (static_cast<uint64_t>(getpid()) << 30) + ++tracer_.arrow_count_;
-    const auto add_end = [&](const char* phase, int track, double at) {
+    const auto add_end = [&](const char* phase, Point point) {
       tracer_.writer_.add({{"name", "event"},
                            {"cat", "event"},
                            {"ph", phase},
                            {"bp", "e"},
                            {"id", id},
-                           {"tid", track},
-                           {"ts", at}});
+                           {"tid", point.track},
+                           {"ts", point.time}});
     };
-    add_end("s", awaited_->id, found->second);
-    add_end("f", track_->id, time);
+    add_end("s", from);
+    add_end("f", to);
   }
 
   Tracer& tracer_;

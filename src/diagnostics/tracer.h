@@ -28,10 +28,15 @@ class Tracer {
  private:
   class Slice;
 
-  // Where an arrow to a wait can start.
+  struct Point {
+    int track;
+    double time;
+  };
+
   struct Track {
     int id;
-    std::map<Ticket, double> record_times;
+    std::map<Ticket, double> record_times;     // Where an arrow to a wait can start.
+    std::multimap<Ticket, Point> early_waits;  // A GPU may report a wait before its record.
   };
 
   std::shared_ptr<Track> track_of(const runtime::Stream& stream);

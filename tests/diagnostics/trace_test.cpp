@@ -135,9 +135,11 @@ TEST_F(Trace, PrintsATableOfOperators) {
   EXPECT_THAT(table, ContainsRegex("\naclnnInplaceNeg +3 +0 "));
   EXPECT_THAT(table, ContainsRegex("\naclnnSum +1 +0 "));
   EXPECT_THAT(table, ContainsRegex("\naclrtMemcpy +1 +0 "));
-  const Json negations =
-      events({{"name", "foothill_totals"}}).at(0).at("args").at("tasks").at("aclnnInplaceNeg");
-  EXPECT_EQ(negations.at("bytes"), 3 * 2 * 24);
+  int bytes = 0;
+  for (const Json& totals : events({{"name", "foothill_totals"}})) {
+    bytes += totals.value("/args/tasks/aclnnInplaceNeg/bytes"_json_pointer, 0);
+  }
+  EXPECT_EQ(bytes, 3 * 2 * 24);
 }
 
 TEST_F(Trace, KeepsFusion) {
