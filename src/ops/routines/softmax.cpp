@@ -34,6 +34,13 @@ SoftmaxTerms<double> softmax_terms(const cpu::RowKernels& /*kernels*/, double* y
   return {shift, cpu::pairwise_sum(y, count)};
 }
 
+template <void (*kInFloat)(Run&), void (*kInDouble)(Run&)>
+Routine plan_softmax(const Request& call) {
+  move_dim_last(call);
+  const bool is_wide = call.tensor("self").dtype == f64 || call.tensor("out").dtype == f64;
+  return is_wide ? kInDouble : kInFloat;
+}
+
 template <class T>
 void run_softmax(Run& run) {
   const auto& kernels = cpu::kernels_for<cpu::RowKernels>(run.machine);
@@ -56,11 +63,7 @@ FOOTHILL_ROUTINE(Softmax, {
     .parameters = {input("self", kFloats), attribute("dim", CType::c_int64),
                    output("out", kFloats)},
     .works_in_place = true,
-    .plan = [](const Request& call) -> Routine {
-      move_dim_last(call);
-      const bool is_wide = call.tensor("self").dtype == f64 || call.tensor("out").dtype == f64;
-      return is_wide ? run_softmax<double> : run_softmax<float>;
-    },
+    .plan = plan_softmax<run_softmax<float>, run_softmax<double>>,
 })
 
 template <class T>
@@ -86,11 +89,7 @@ FOOTHILL_ROUTINE(LogSoftmax, {
     .parameters = {input("self", kFloats), attribute("dim", CType::c_int64),
                    output("out", kFloats)},
     .works_in_place = true,
-    .plan = [](const Request& call) -> Routine {
-      move_dim_last(call);
-      const bool is_wide = call.tensor("self").dtype == f64 || call.tensor("out").dtype == f64;
-      return is_wide ? run_log_softmax<double> : run_log_softmax<float>;
-    },
+    .plan = plan_softmax<run_log_softmax<float>, run_log_softmax<double>>,
 })
 
 void run_softmax_cross_entropy(Run& run) {
