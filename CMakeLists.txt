@@ -24,6 +24,15 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
+# These two are loaded at first use, from private copies. Both must be built on OpenMP.
+find_package(dnnl REQUIRED)
+if(dnnl_VERSION VERSION_LESS 2.6 OR NOT DNNL_CPU_RUNTIME STREQUAL OMP)
+  message(FATAL_ERROR "oneDNN must be 2.6 or later, and built on OpenMP. See ${dnnl_DIR}.")
+endif()
+find_library(FOOTHILL_OPENBLAS_LIBRARY NAMES openblaso openblas PATH_SUFFIXES openblas-openmp REQUIRED)
+find_path(FOOTHILL_OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas-openmp openblas
+          REQUIRED)
+find_program(FOOTHILL_PATCHELF patchelf REQUIRED)
 # libbacktrace comes with GCC.
 find_library(FOOTHILL_BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES}
              REQUIRED)

@@ -29,7 +29,8 @@ endforeach()
 
 # The core and copies of the shared libraries that it needs stay off the client's library path.
 install(TARGETS foothill_core foothill_absent LIBRARY DESTINATION lib64/foothill)
-foreach(dependency hwy::hwy fmt::fmt)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/bundled DESTINATION lib64/foothill)
+foreach(dependency hwy::hwy hwy::hwy_contrib fmt::fmt)
   get_target_property(type ${dependency} TYPE)
   if(type STREQUAL SHARED_LIBRARY)
     install(FILES $<TARGET_FILE:${dependency}> DESTINATION lib64/foothill
@@ -46,9 +47,10 @@ if(OpenMP_gomp_LIBRARY)
 endif()
 
 # The licences of what is bundled or compiled in, where the distribution provides them.
-# Those of libbacktrace and libgomp are among GCC's.
+# Those of libbacktrace, libgomp, libgfortran and libquadmath are among GCC's.
 cmake_path(GET backtrace_folder FILENAME gcc_version)
-foreach(package libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev libgcc-${gcc_version}-dev)
+foreach(package libhwy-dev libfmt-dev nlohmann-json3-dev libcli11-dev libdnnl-dev
+        ocl-icd-libopencl1 libopenblas-openmp-dev libgcc-${gcc_version}-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES ${licence} DESTINATION share/licenses RENAME ${package}.txt OPTIONAL)
 endforeach()

@@ -127,8 +127,26 @@ target_include_directories(foothill_core PRIVATE ${generated})
 target_compile_definitions(foothill_core PRIVATE FOOTHILL_VERSION="${PROJECT_VERSION}"
                            "HWY_DISABLED_TARGETS=(~(${targets}))" HWY_BROKEN_EMU128=0)
 target_link_libraries(foothill_core PUBLIC fmt::fmt
-                      PRIVATE hwy::hwy nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads
-                              ${FOOTHILL_BACKTRACE_LIBRARY} ${CMAKE_DL_LIBS})
+                      PRIVATE hwy::hwy hwy::hwy_contrib nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX
+                              Threads::Threads ${FOOTHILL_BACKTRACE_LIBRARY} ${CMAKE_DL_LIBS})
+
+# oneDNN and OpenBLAS are not linked. The core finds its copies in this folder beside itself.
+function(foothill_bundle name source)
+  set(copy ${PROJECT_BINARY_DIR}/lib/bundled/lib${name}.so)
+  add_custom_command(
+    OUTPUT ${copy}
+    COMMAND ${CMAKE_COMMAND} -DSOURCE=${source} -DCOPY=${copy} -DPATCHELF=${FOOTHILL_PATCHELF}
+            -DISOLATE=$<TARGET_FILE:foothill_isolate> -P ${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake
+    DEPENDS ${source} foothill_isolate ${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake
+    COMMENT "Making a private copy of lib${name}.so" VERBATIM)
+  add_custom_target(foothill_bundled_${name} DEPENDS ${copy})
+  add_dependencies(foothill_core foothill_bundled_${name})
+endfunction()
+
+foothill_bundle(dnnl $<TARGET_FILE:DNNL::dnnl>)
+foothill_bundle(openblas ${FOOTHILL_OPENBLAS_LIBRARY})
+target_include_directories(foothill_core SYSTEM PRIVATE ${FOOTHILL_OPENBLAS_INCLUDE_DIR}
+                           $<TARGET_PROPERTY:DNNL::dnnl,INTERFACE_INCLUDE_DIRECTORIES>)
 
 # After all others, since GCC's folder also has headers that another compiler must not prefer.
 target_compile_options(foothill_core PRIVATE -idirafter${FOOTHILL_BACKTRACE_INCLUDE_DIR})

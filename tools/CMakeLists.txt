@@ -2,6 +2,8 @@ add_executable(foothill_generate generate/main.cpp generate/c_source.cpp generat
 foothill_batch(foothill_generate)
 target_link_libraries(foothill_generate PRIVATE foothill_core)
 
+add_executable(foothill_isolate isolate/main.cpp)
+
 add_executable(foothill foothill/main.cpp foothill/diagnose.cpp foothill/environment.cpp
                foothill/program.cpp)
 foothill_batch(foothill)

@@ -132,6 +132,7 @@ DiagnosticSettings DiagnosticSettings::from_environment() {
 
 Settings Settings::from_environment() {
   const std::optional<int> threads = read_integer("FOOTHILL_THREADS", 1, kMaxThreads);
+  const std::optional<int> onednn = read_integer("FOOTHILL_ONEDNN", 0, 1);
   return {
       .chip = &read_chip(),
       .device_count = read_integer("FOOTHILL_DEVICE_COUNT", 1, kMaxDevices),
@@ -141,6 +142,7 @@ Settings Settings::from_environment() {
       .threads_are_fixed = threads.has_value(),
       .fusion = read_integer("FOOTHILL_FUSION", 0, 1) != 0,
       .decomposes = read_integer("FOOTHILL_DECOMPOSE", 0, 1) == 1,
+      .onednn = onednn ? std::optional(*onednn == 1) : std::nullopt,
       .launch_blocking = read_integer("ASCEND_LAUNCH_BLOCKING", 0, 1) == 1,
       .diagnostics = DiagnosticSettings::from_environment(),
   };

@@ -49,6 +49,7 @@ struct Settings {
   bool threads_are_fixed;  // If not, fewer are used while other processes want the CPUs.
   bool fusion;
   bool decomposes;  // Fused primitives run as their decompositions, which tests compare them with.
+  std::optional<bool> onednn;
   bool launch_blocking;
   DiagnosticSettings diagnostics;
 };

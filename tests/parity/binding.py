@@ -129,7 +129,7 @@ def tensors_among(arguments: Sequence[Argument]) -> list[torch.Tensor]:
 class Device:
     """Device 0 and a stream on it."""
 
-    def __init__(self) -> None:
+    def __init__(self, instruction_set: str | None = None) -> None:
         self.runtime, self.meta, self.operators = (
             ctypes.CDLL(str(toolkit() / f"lib64/lib{name}.so"))
             for name in ("ascendcl", "nnopbase", "opapi")
@@ -138,7 +138,7 @@ class Device:
         for kind in ("Tensor", "TensorList", "Scalar", "IntArray", "BoolArray"):
             getattr(self.meta, f"aclCreate{kind}").restype = c_void_p
         self.stream = c_void_p()
-        self._open(instruction_sets()[0])
+        self._open(instruction_set or instruction_sets()[0])
 
     def close(self) -> None:
         self.check(self.runtime.aclrtDestroyStream(self.stream))
@@ -146,11 +146,16 @@ class Device:
         self.check(self.runtime.aclFinalize())
 
     def use(
-        self, instruction_set: str, threads: int | None = None, decomposed: bool = False
+        self,
+        instruction_set: str,
+        threads: int | None = None,
+        decomposed: bool = False,
+        onednn: bool = False,
     ) -> None:
-        if (instruction_set, threads, decomposed) != self._settings:
+        """With `onednn`, that library gets all that it can take, however small."""
+        if (instruction_set, threads, decomposed, onednn) != self._settings:
             self.close()
-            self._open(instruction_set, threads, decomposed)
+            self._open(instruction_set, threads, decomposed, onednn)
 
     def each_instruction_set(self) -> Iterator[str]:
         for name in instruction_sets():
@@ -186,9 +191,15 @@ class Device:
             self.check(self.runtime.aclrtMemcpy(target, count, source, count, kind))
 
     def _open(
-        self, instruction_set: str, threads: int | None = None, decomposed: bool = False
+        self,
+        instruction_set: str,
+        threads: int | None = None,
+        decomposed: bool = False,
+        onednn: bool = False,
     ) -> None:
-        self._settings = (instruction_set, threads, decomposed)
+        self._settings = (instruction_set, threads, decomposed, onednn)
+        self.uses_onednn = onednn
+        os.environ["FOOTHILL_ONEDNN"] = "1" if onednn else ""
         os.environ["FOOTHILL_DECOMPOSE"] = str(int(decomposed))
         os.environ["FOOTHILL_THREADS"] = str(threads or DEFAULT_THREADS)
         self.instruction_set = os.environ["FOOTHILL_ISA"] = instruction_set

@@ -33,29 +33,38 @@ def convolution(dtype, image, kernel, stride, padding, groups=1) -> Case:
     return "aclnnConvolution", [x, weight, None, *settings, peer(), 0], peer
 
 
-def attention_parts(dtype):
-    heads, tokens = 8, 512
+def attention_parts(dtype, heads, tokens):
     q, k, v = torch.randn(3, 1, heads, tokens, 64).to(dtype).unbind()
     mask = torch.ones(tokens, tokens, dtype=torch.bool).triu(1)
     settings = None, 64**-0.5, 1.0, 2**31 - 1, 0, heads, "BNSD", 0, 0
     return [q.clone(), k.clone(), v.clone()], mask, settings
 
 
-def attention(dtype) -> Case:
-    inputs, mask, settings = attention_parts(dtype)
+def attention(dtype, heads=8, tokens=512) -> Case:
+    inputs, mask, settings = attention_parts(dtype, heads, tokens)
     peer = partial(F.scaled_dot_product_attention, *inputs, is_causal=True)
     statistics = [torch.empty(*inputs[0].shape[:3], 8) for _ in range(2)]
     arguments = [*inputs, None, None, None, mask, *settings, *statistics, None, peer().contiguous()]
     return "aclnnFlashAttentionScore", arguments, peer
 
 
-def attention_gradient(dtype) -> Case:
-    inputs, mask, settings = attention_parts(dtype)
+def softmax_statistics(q, k, mask):
+    """The largest score of each query and the sum under it, which a forward pass saves."""
+    pieces = []
+    for queries, hidden in zip(q.float().split(512, 2), mask.split(512), strict=True):
+        scores = (queries @ k.float().mT * 64**-0.5).masked_fill_(hidden, -torch.inf)
+        largest = scores.amax(3, keepdim=True)
+        pieces.append(torch.stack([largest, (scores - largest).exp().sum(3, keepdim=True)]))
+    return [each.repeat(1, 1, 1, 8) for each in torch.cat(pieces, 3)]
+
+
+def attention_gradient(dtype, heads=8, tokens=512) -> Case:
+    inputs, mask, settings = attention_parts(dtype, heads, tokens)
     leaves = [x.clone().requires_grad_() for x in inputs]
     out = F.scaled_dot_product_attention(*leaves, is_causal=True)
     dy = torch.randn(out.shape).to(dtype)
     peer = partial(torch.autograd.grad, out, leaves, dy, retain_graph=True)
-    saved = None, None, None, out.detach().contiguous()
+    saved = *softmax_statistics(*inputs[:2], mask), None, out.detach().contiguous()
     gradients = [torch.empty_like(x) for x in inputs]
     arguments = [*inputs, dy, None, None, None, mask, *saved, *settings, *gradients, None]
     return "aclnnFlashAttentionScoreGrad", arguments, peer
@@ -194,7 +203,7 @@ def drawn(dtype, name, method, *numbers) -> Case:
 CASES: dict[str, tuple[tuple[str, ...], Callable[[torch.dtype], Case]]] = {
     "Product, 1024 cubed": (BOTH, lambda t: product(t, (1024, 1024), (1024, 1024))),
     "Linear, 16 x 2048 x 2048": (
-        BOTH,
+        ("f32", "f16", "bf16"),
         lambda t: product(t, (16, 2048), (2048, 2048), transposes=True),
     ),
     "256 products, 32 cubed": (
@@ -252,7 +261,7 @@ CASES: dict[str, tuple[tuple[str, ...], Callable[[torch.dtype], Case]]] = {
 
 
 def main(side: str) -> None:
-    device = Device() if side == "foothill" else None
+    device = Device("auto") if side == "foothill" else None
     if device:
         torch.set_num_threads(1)
 

@@ -10,6 +10,13 @@
 namespace foothill::cpu {
 namespace {
 
+// Whoever names an instruction set wants the bits of another machine. Those of oneDNN also follow
+// the processor's model and caches.
+std::optional<bool> use_of_onednn(const Settings& settings) {
+  if (settings.onednn || is_automatic(environment("FOOTHILL_ISA"))) return settings.onednn;
+  return false;
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const Settings& settings)
@@ -19,7 +26,8 @@ class CpuBackend final : public Backend {
             .cache_bytes = host::last_level_cache_bytes(),
             .fusion = settings.fusion,
             .adapts_threads = !settings.threads_are_fixed,
-            .decomposes = settings.decomposes} {
+            .decomposes = settings.decomposes,
+            .onednn = use_of_onednn(settings)} {
     const int installed = settings.device_count.value_or(1);
     const int64_t memory = settings.device_memory.value_or(host::memory_bytes() / installed);
     for (const int physical : settings.visible_devices(installed)) {

@@ -61,11 +61,12 @@ std::vector<const InstructionSet*> available_instruction_sets() {
   return sets;
 }
 
+bool is_automatic(std::string_view name) { return name.empty() || equal_ignoring_case(name, "auto"); }
+
 const InstructionSet& choose_instruction_set(std::string_view name) {
-  const bool automatic = name.empty() || equal_ignoring_case(name, "auto");
   std::vector<std::string_view> names{"auto"};
   for (const InstructionSet* set : available_instruction_sets()) {
-    if (automatic || equal_ignoring_case(name, set->name)) return *set;
+    if (is_automatic(name) || equal_ignoring_case(name, set->name)) return *set;
     names.push_back(set->name);
   }
   fail(ACL_ERROR_INVALID_PARAM, "FOOTHILL_ISA is \"{}\", but on this processor must be one of {}.",

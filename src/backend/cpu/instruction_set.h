@@ -97,7 +97,10 @@ bool register_kernels(int64_t highway_target, uint32_t formula, const KernelTabl
 // Those that this processor can run, best first.
 std::vector<const InstructionSet*> available_instruction_sets();
 
-// The one of this name, or the best for "auto" or no name. Throws if it is not available.
+// Whether a name is empty or "auto", and so leaves the choice to Foothill.
+bool is_automatic(std::string_view name);
+
+// The one of this name, or the best if the name is automatic. Throws if it is not available.
 const InstructionSet& choose_instruction_set(std::string_view name);
 
 }  // namespace foothill::cpu

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "backend/cpu/instruction_set.h"
 #include "backend/cpu/scratch.h"
@@ -16,6 +17,8 @@ struct Machine {
   bool fusion = true;
   bool adapts_threads = false;  // Whether to use fewer while other processes want the CPUs.
   bool decomposes = false;      // Whether to decline all fused primitives.
+  // Whether oneDNN gets all that it can take, or nothing. If absent, it gets what pays.
+  std::optional<bool> onednn;
   // Each queue has its own of these two.
   std::shared_ptr<Scratch> scratch = std::make_shared<Scratch>();
   MemoryAccount* account = nullptr;

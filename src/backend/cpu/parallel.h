@@ -58,6 +58,18 @@ void parallel_as_free(int threads, int parts, int64_t count, const Length& lengt
   });
 }
 
+// Calls body(part, item) for each item. They come in runs, each of which costs a thread some work
+// to begin. So a thread takes a whole run while there is one left for each, and then single items.
+template <class Body>
+void parallel_in_runs(int threads, int parts, int64_t count, int64_t run, const Body& body) {
+  const int64_t whole = count / run / parts * parts * run;
+  parallel_as_free(
+      threads, parts, count, [=](int64_t item) { return item < whole ? run : 1; },
+      [&body](int part, int64_t begin, int64_t end) {
+        for (int64_t item = begin; item < end; ++item) body(part, item);
+      });
+}
+
 // Ends the team of the calling thread, if it has one. libgomp keeps a team for each thread that
 // ever started one, and stops spinning between regions once they outnumber the CPUs.
 void release_team();

@@ -5,7 +5,7 @@
 #include <array>
 #include <atomic>
 
-#include "backend/cuda/library.h"
+#include "core/host/library.h"
 #include "core/lifetime.h"
 
 namespace foothill::cuda {
@@ -57,7 +57,7 @@ GpuInfo inspect(const DriverCalls& calls, int ordinal) {
 }  // namespace
 
 Driver::Driver() {
-  const Library library("libcuda.so.1");
+  const Library library("libcuda.so.1", kExpectedLibrary);
   if (!library.is_loaded()) {
     fail(ACL_ERROR_RT_NO_DEVICE, "NVIDIA's driver is missing: {}.", library.failure());
   }

@@ -11,6 +11,7 @@ namespace foothill::cuda {
 
 // The first whose NVRTC knows C++20.
 inline constexpr int kOldestCuda = 12;
+inline constexpr const char* kExpectedLibrary = "the library of CUDA 12 or later";
 
 struct Version {
   int major = 0;

@@ -2,6 +2,8 @@
 // also has its decomposition into the required primitives, and runs that if the back end declines.
 #pragma once
 
+#include <bitset>
+
 #include "core/primitives/primitives.h"
 
 namespace foothill {
@@ -69,6 +71,13 @@ struct Rotary {
   View cos;
   View sin;
   RotaryMode mode;
+};
+
+// The elements in reverse order along some axes. Unlike above, the two views share no byte.
+struct Reverse {
+  View out;
+  View input;
+  std::bitset<kMaxRank> axes;
 };
 
 // ---- Products

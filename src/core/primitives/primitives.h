@@ -140,7 +140,8 @@ struct RandomBits {
 };
 
 // out[..., m, n] = the sum over k of a[..., m, k] * b[..., k, n], in f32. All three have the same
-// batch axes, and each is of f32, f16 or bf16.
+// batch axes, and each is of f32, f16 or bf16. Or else `out` is of f64, the sums are too, and the
+// operands may be of any real dtype.
 struct Matmul {
   View out;
   View a;

@@ -181,7 +181,7 @@ FOOTHILL_OPERATOR(Baddbmm, {
     .plan = [](const Call& call) { return plan_scaled_product(call, {"batch1", "batch2"}, 3); },
 })
 
-// For the dtypes that Matmul lacks. It computes in s64 or f64.
+// For integers and f64. It computes in s64 or f64.
 void run_wide_addmv(Encoder& run, DType wide, const Scalar& beta, const Scalar& alpha) {
   const View& out = run["out"];
   const View& mat = run["mat"];
@@ -189,14 +189,16 @@ void run_wide_addmv(Encoder& run, DType wide, const Scalar& beta, const Scalar& 
   const View sums = run.temporary(wide, shape_of(out));
   if (is_zero(alpha)) {
     run.fill(sums, 0);
+  } else if (wide == f64) {
+    run.matmul({with_new_axis(sums, 1), mat, with_new_axis(run["vec"], 1)});
   } else {
     const View vec = broadcast_to(run.dense(run["vec"], wide), shape_of(mat));
     reduce_terms(run, sums, {Reduction::sum, shape_of(mat), 1, wide},
                  [&](const RowBlock& block, const View& terms) {
                    run.map(formulas::Mul, {block.of(mat), block.of(vec), terms});
                  });
-    run.map(formulas::Muls, {sums, alpha, sums});
   }
+  if (!is_zero(alpha)) run.map(formulas::Muls, {sums, alpha, sums});
   if (!is_zero(beta)) run.map(formulas::Add, {sums, run["self"], beta, sums});
   run.copy(out, sums);
 }

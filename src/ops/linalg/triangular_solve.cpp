@@ -24,6 +24,8 @@ FOOTHILL_OPERATOR(TriangularSolve, {
       const int64_t order = self.shape[self.rank - 2];
       call.require(a.shape[a.rank - 1] == order && a.shape[a.rank - 2] == order, "A",
                    "square, with as many rows as self: {}", order);
+      call.require(self.shape[self.rank - 1] <= INT32_MAX, "self", "of at most {} columns",
+                   INT32_MAX);
       const bool is_unit = call.flag("unitriangular");
       call.require(!is_unit || self.dtype == f32, "self", "{} if unitriangular is set",
                    name_of(f32));

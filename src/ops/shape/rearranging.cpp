@@ -192,6 +192,7 @@ FOOTHILL_OPERATOR(Flip, {
       }
       return [axes](Encoder& run) {
         const View& out = run["out"];
+        if (run.try_fused(Reverse{out, run["self"], axes})) return;
         resample(run, out, run["self"], axes, [&](int axis, int64_t first, int64_t count) {
           return run.positions(count, out.shape[axis] - 1 - first, -1);
         });

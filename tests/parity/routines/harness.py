@@ -1,6 +1,7 @@
 """Runs a routine in several layouts and settings, and judges each element."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from dtypes import convert, is_integral, widest, working_type
 GUARD = 0x5A
 BAD_INDEX = 507035
 DISTORTED_CASES = int(os.environ.get("FOOTHILL_TEST_DISTORTED_CASES", "3"))  # For each operator.
+MAY_USE_ONEDNN = re.compile("mm$|mv$|matmul|convolution|attention", re.IGNORECASE)
 distorted: Counter[str] = Counter()
 
 
@@ -30,6 +32,7 @@ class Expect:
 
     Without a `scale` the result must be exact. With one, an element may be off by its dtype's
     rounding, plus `ulps` units of the working type at that scale: the size of its terms.
+    `rounded_terms` is the sum of the sizes of those terms that oneDNN gets rounded to bf16.
     """
 
     value: torch.Tensor  # From PyTorch, in f64 where that matters.
@@ -38,6 +41,7 @@ class Expect:
     ulps: float = 4
     before: torch.Tensor | None = None
     room: tuple[int, ...] | None = None  # The descriptor's shape, where data gives the real one.
+    rounded_terms: torch.Tensor | float = 0
 
     def initial(self) -> torch.Tensor:
         if self.before is not None:
@@ -48,7 +52,7 @@ class Expect:
             blank.is_room = blank.is_fixed = True
         return blank
 
-    def judge(self, actual: torch.Tensor, context: str) -> None:
+    def judge(self, actual: torch.Tensor, context: str, onednn: bool = False) -> None:
         assert self.room is None or actual.shape == self.value.shape, f"{context}: {actual.shape}"
         rounded = convert(self.value, actual.dtype)
         if is_integral(actual.dtype):
@@ -60,6 +64,8 @@ class Expect:
             own = torch.finfo(actual.dtype)
             working = torch.finfo(working_type(actual.dtype)).eps
             bound = own.eps * (self.value.abs() + own.tiny) + self.ulps * working * self.scale
+            if onednn and actual.dtype == torch.bfloat16:
+                bound = bound + own.eps / 2 * self.rounded_terms
             good |= ((got - self.value).abs() <= bound) & wanted.isfinite()
         assert good.all(), (
             f"{context}: {(~good).sum()} of {good.numel()} differ, from "
@@ -143,7 +149,7 @@ def _run(
     shared = len({t.untyped_storage().data_ptr() for t in _leaves(placed)}) < len(results)
     for leaf, given, result in zip(_leaves(arguments), _leaves(placed), results, strict=True):
         if isinstance(leaf, Expect):
-            leaf.judge(result, context)
+            leaf.judge(result, context, device.uses_onednn)
             bits.append(_storage(result).clone())
             result.copy_(given.as_strided(result.shape, result.stride()))
         if not shared:
@@ -163,6 +169,17 @@ def _survive_distortions(device: Device, name: str, valid: list) -> None:
                 assert name in error.message
 
 
+def _check_with_onednn(device: Device, name: str, arguments: tuple) -> None:
+    context = f"{name} in oneDNN"
+    bits = []
+    for threads in 1, 3:
+        device.use(instruction_sets()[0], threads, onednn=True)
+        bits.append(_run(device, name, arguments, "dense", context))
+    assert all(map(torch.equal, *bits)), f"{context}: threads change the bits"
+    for layout in list(LAYOUTS)[1:]:
+        _run(device, name, arguments, layout, f"{context}, with {layout}")
+
+
 def check(device: Device, name: str, *arguments: object) -> None:
     """In each layout, on each instruction set, fused and decomposed, and on 1 and 3 threads.
 
@@ -179,6 +196,8 @@ def check(device: Device, name: str, *arguments: object) -> None:
     device.use(best, threads=3)
     together = _run(device, name, arguments, "dense", name)
     assert all(map(torch.equal, alone, together)), f"{name}: threads change the bits"
+    if MAY_USE_ONEDNN.search(name):
+        _check_with_onednn(device, name, arguments)
     device.use(best, decomposed=True)
     for layout in ("dense", "every second"):
         _run(device, name, arguments, layout, f"{name} decomposed, with {layout}")

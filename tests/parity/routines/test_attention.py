@@ -47,6 +47,7 @@ def attend(device, size, dtype=torch.float16, layout="BSND", hidden=None, **opti
     weights = scores.softmax(-1).nan_to_num(0)
     arrange = LAYOUTS[layout.split("_")[-1]]
     out = Expect(arrange(weights @ all_values), dtype, arrange(weights @ all_values.abs()), ulps=16)
+    out.rounded_terms = out.scale
     sums = Expect(scores.logsumexp(-1, keepdim=True), torch.float32, 8) if batches > 1 else None
     check(device, NAME, *arguments(q, k, v, out, layout, sums=sums, **options))
 
@@ -60,6 +61,8 @@ def attend(device, size, dtype=torch.float16, layout="BSND", hidden=None, **opti
         (1, 6, 2, 45, 90, 32, 48),
         (2, 2, 1, 3, 0, 8, 8),
         (1, 1, 1, 14, 800, 16, 16),
+        (1, 2, 1, 3, 4500, 8, 8),
+        (2, 6, 3, 70, 530, 72, 100),
     ],
 )
 def test_shapes(device, layout, size):

@@ -22,6 +22,17 @@ LARGE_CASES = {
     "rows": ((1, 4, 2, 30, 31), (2, 4, 3, 11, 11), (1,), (1, 5, 5), (1,), False, (0,), 1),
     "transposed": ((1, 2, 40, 41), (2, 3, 16, 17), (2, 1), (3, 4), (1,), True, (1, 0), 1),
 }
+# oneDNN gets these in several tiles along the axis that they are named after.
+TILED_CASES = {
+    "samples": ((7, 3, 9, 9), (5, 3, 3, 3), (1,), (1,), (1,), False, (0,), 1),
+    "bands": ((1, 3, 47, 41), (5, 3, 5, 3), (2, 1), (3, 1), (1, 2), False, (0,), 1),
+    "bands of one axis": ((1, 2, 701), (3, 2, 4), (1,), (5,), (2,), False, (0,), 1),
+    "channels": ((1, 600, 3, 2), (70, 600, 3, 3), (1,), (1,), (1,), False, (0,), 1),
+    "groups": ((1, 22, 5, 6), (77, 2, 3, 2), (1,), (1,), (1,), False, (0,), 11),
+    "depthwise": ((1, 70, 23, 11), (70, 1, 3, 3), (1,), (1,), (1,), False, (0,), 70),
+    "transposed groups": ((3, 70, 5, 4), (70, 1, 4, 4), (2,), (1,), (1,), True, (1,), 70),
+    "transposed channels": ((1, 600, 2, 2), (600, 70, 3, 3), (2,), (0,), (1,), True, (1,), 1),
+}
 
 
 def expect_convolution(x, weight, bias, *settings):
@@ -51,6 +62,15 @@ def test_convolution(device, name, dtype):
 def test_large_convolution(device, name):
     shape, weight_shape, *settings = LARGE_CASES[name]
     check_convolution(device, sample(shape), sample(weight_shape), None, *settings)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("name", TILED_CASES)
+def test_convolution_whose_last_tiles_overlap(device, name, dtype):
+    shape, weight_shape, *settings = TILED_CASES[name]
+    channels = weight_shape[1] * settings[5] if settings[3] else weight_shape[0]
+    x, weight, bias = (sample(size, dtype) for size in (shape, weight_shape, (channels,)))
+    check_convolution(device, x, weight, bias, *settings)
 
 
 @pytest.mark.parametrize("padding", [(2, 0), (1, 1, 2, 2), (0, 3, 2, 1), (1, 0, 0, 2, 1, 1)])

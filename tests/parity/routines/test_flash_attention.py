@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 from harness import Expect, check, refused, sample
@@ -25,23 +27,33 @@ def attend(device, size, dtype=torch.float32, layout="BNSD", hidden=None, mask=N
     batches, heads, key_heads, queries, keys, depth, width = size
     q, dy = (sample((batches, heads, queries, last), dtype) for last in (depth, width))
     k, v = (sample((batches, key_heads, keys, last), dtype) for last in (depth, width))
+    if options.pop("has_exact_products", False):
+        q, k = (4 * q).round() / 8, (4 * k).round() / 4
     keep = options.get("keep", 1.0)
     kept = torch.rand(batches, heads, queries, keys) < keep
     wide = [t.double().requires_grad_() for t in (q, k, v)]
     all_keys, all_values = (t.repeat_interleave(heads // key_heads, 1) for t in wide[1:])
-    scores = SCALE * wide[0] @ all_keys.mT
+    products = wide[0] @ all_keys.mT
+    scores = SCALE * products
     if hidden is not None:
         scores = scores.masked_fill(hidden, -torch.inf)
     largest = scores.detach().amax(-1, keepdim=True)
     powers = (scores - largest.nan_to_num(neginf=0)).exp()
     sums = powers.sum(-1, keepdim=True)
-    out = (powers / sums.masked_fill(sums == 0, 1) * kept / keep) @ all_values
-    gradients = torch.autograd.grad(out, wide, dy.double())
+    weights = powers / sums.masked_fill(sums == 0, 1) * kept / keep
+    out = weights @ all_values
+    *gradients, slopes = torch.autograd.grad(out, [*wide, products], dy.double())
+    terms = (
+        slopes.abs() @ all_keys.abs(),
+        (slopes.abs().mT @ q.double().abs()).unflatten(1, (key_heads, -1)).sum(2),
+        (weights.mT @ dy.double().abs()).unflatten(1, (key_heads, -1)).sum(2),
+    )
 
     arrange = LAYOUTS[layout]
 
-    def near(value):
-        return Expect(arrange(value.detach()), dtype, 1 + value.abs().sum(-1).max().item(), ulps=4)
+    def near(value, sizes):
+        scale = 1 + value.abs().sum(-1).max().item()
+        return Expect(arrange(value.detach()), dtype, scale, rounded_terms=arrange(sizes.detach()))
 
     def statistic(value):
         return Expect(value.detach().expand(-1, -1, -1, 8), torch.float32, 8 + value.detach().abs())
@@ -50,8 +62,8 @@ def attend(device, size, dtype=torch.float32, layout="BNSD", hidden=None, mask=N
     masks = (None, as_bits(kept) if keep < 1 else None, None, mask)
     rest = settings(heads, layout, **options)
     saved = (statistic(largest), statistic(sums), None)
-    check(device, FORWARD, *inputs, *masks, *rest, *saved, near(out))
-    outputs = (*map(near, gradients), None)
+    check(device, FORWARD, *inputs, *masks, *rest, *saved, near(out, weights @ all_values.abs()))
+    outputs = (*map(near, gradients, terms), None)
     check(device, BACKWARD, *inputs, arrange(dy), *masks, *[None] * 4, *rest, *outputs)
     # With the output in 16 bits, the gradients are only as exact as that is.
     for expected in outputs[:2]:
@@ -74,6 +86,23 @@ def attend(device, size, dtype=torch.float32, layout="BNSD", hidden=None, mask=N
 )
 def test_shapes(device, layout, dtype, size):
     attend(device, size, dtype, layout)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_many_blocks_of_queries_and_keys(device, dtype):
+    queries, keys = 210, 600
+    size = (1, 4, 2, queries, keys, 72, 40)
+    ahead = torch.arange(keys) - torch.arange(queries)[:, None]
+    # Some rows see one run of keys, some have holes in it, and some miss whole blocks.
+    mask = (ahead > 350) | (ahead < 90)
+    mask[::3] |= sample((70, keys), torch.bool)
+    mask[100:130, :512] = True
+    # An error in the largest score would grow with the sum that is taken under it.
+    run = partial(attend, device, size, dtype, has_exact_products=True)
+    run("BSND", keep=0.7)
+    run(hidden=mask, mask=mask)
+    hidden = mask | (ahead > 300) | (ahead < -20)
+    run(hidden=hidden, mask=mask, tokens=(20, 300))
 
 
 @pytest.mark.parametrize("keep", [1.0, 0.7])

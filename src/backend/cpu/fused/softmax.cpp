@@ -23,10 +23,66 @@ bool is_wide(const View& a, const View& b) {
   return a.dtype == DType::f64 || b.dtype == DType::f64;
 }
 
+// Where the axis is not the innermost in memory, a vector holds one element of each of many rows.
+// Returns false if the layout is not of that kind.
+bool try_softmax_of_columns(CpuEncoder& run, const Softmax& softmax) {
+  constexpr int64_t kWidth = RowKernels::kSoftmaxColumns;
+  constexpr int64_t kMostRows = 4096;  // A strip has to stay in the second-level cache.
+  const View& input = softmax.input;
+  const View& out = softmax.out;
+  const int kept = input.rank - 1;
+  const int64_t height = input.shape[kept];
+  if (input.count == 0 || height > kMostRows) return false;
+  const Layout columns = Layout::of({&out, &input}, 0, kept);
+  const int64_t in_size = size_of(input.dtype);
+  const int64_t out_size = size_of(out.dtype);
+  const int64_t width = columns.extents[0];
+  if (width < kWidth / 2 || columns.strides[0][0] != out_size || columns.strides[1][0] != in_size) {
+    return false;
+  }
+  const int64_t strips = divide_up(width, kWidth);
+  RowJob job(run, input, 1);
+  job.count = job.count / width * strips;
+  job.share(input.count);
+  const PartBuffers<float> buffers(job, height * kWidth);
+  const CopyKernels::Convert widen = row_converter(run, input.dtype, DType::f32);
+  const CopyKernels::Convert narrow = row_converter(run, DType::f32, out.dtype);
+  const auto move = [](CopyKernels::Convert convert, void* to, const void* from, int64_t count) {
+    if (convert != nullptr) {
+      convert(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), count);
+    } else if (count == kWidth) {
+      std::memcpy(to, from, kWidth * sizeof(float));
+    } else {
+      std::memcpy(to, from, count * sizeof(float));
+    }
+  };
+  const auto& kernels = kernels_for<RowKernels>(run.machine);
+  const int64_t in_pitch = input.broadcast_stride(1) * in_size;
+  const int64_t out_pitch = out.broadcast_stride(1) * out_size;
+  job.for_each([&](int part, int64_t strip) {
+    const int64_t left = strip % strips * kWidth;
+    const int64_t count = std::min(kWidth, width - left);
+    const int64_t column = (strip / strips * width) + left;
+    const std::byte* const from = first_element(input) + (distance_to(input, kept, column) * in_size);
+    std::byte* const to = first_element(out) + (distance_to(out, kept, column) * out_size);
+    float* const buffer = buffers[part];
+    if (count < kWidth) std::fill_n(buffer, height * kWidth, 0);
+    for (int64_t row = 0; row < height; ++row) {
+      move(widen, buffer + (row * kWidth), from + (row * in_pitch), count);
+    }
+    kernels.softmax_columns(buffer, height, softmax.takes_log);
+    for (int64_t row = 0; row < height; ++row) {
+      move(narrow, to + (row * out_pitch), buffer + (row * kWidth), count);
+    }
+  });
+  return true;
+}
+
 }  // namespace
 
 bool CpuEncoder::fused(const Softmax& softmax) {
   if (is_wide(softmax.input, softmax.out)) return false;
+  if (try_softmax_of_columns(*this, softmax)) return true;
   const auto& kernels = kernels_for<RowKernels>(machine);
   for_row_tiles(*this, {&softmax.input, &softmax.out}, 1, [&](const Tile& tile) {
     const View input = tile.of(softmax.input);

@@ -58,6 +58,10 @@ class OperandReader {
 
   // Whether `multiply` has a kernel for this layout.
   [[nodiscard]] bool can_stream() const { return is_dense_in_depth_ || is_dense_in_lines_; }
+  // Whether that kernel is nearly as fast as the one for panels, whose packing it saves.
+  [[nodiscard]] bool streams_many_rows() const {
+    return is_dense_in_depth_ && !operand_.scales && kernels.double_tile != nullptr;
+  }
   [[nodiscard]] bool needs_s4_order() const {
     return is_dense_in_depth_ && operand_.values.type == Stored::s4;
   }

@@ -1,5 +1,7 @@
 #include "backend/cpu/map/box.h"
 
+#include "core/tensor/views.h"
+
 namespace foothill::cpu {
 
 void copy_box(const CopyKernels& copy_kernels, BoxSide to, BoxSide from, const Dims& extents,
@@ -27,6 +29,14 @@ void copy_box(const CopyKernels& copy_kernels, BoxSide to, BoxSide from, const D
       index[axis] = 0;
     }
   }
+}
+
+void copy_view(const CopyKernels& copy_kernels, const View& to, const View& from) {
+  if (to.count == 0) return;
+  const Layout layout = Layout::of({&to, &from}, 0, to.rank);
+  copy_box(copy_kernels, {first_element(to), layout.strides[0]},
+           {first_element(from), layout.strides[1]}, layout.extents, layout.rank,
+           size_of(to.dtype));
 }
 
 }  // namespace foothill::cpu

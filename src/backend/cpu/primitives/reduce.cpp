@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/cpu/primitives/column_sums.h"
+#include "backend/cpu/primitives/columns.h"
 #include "backend/cpu/simd/reductions.h"
 #include "backend/cpu/simd/rows.h"
 #include "core/tensor/promotion.h"
@@ -40,7 +40,13 @@ void sum_rows(CpuEncoder& run, const Reduce& reduce) {
   const auto& kernels = kernels_for<RowKernels>(run.machine);
   const auto sum = [&](const T* values, int64_t count, int64_t) {
     if constexpr (std::is_same_v<T, float>) {
-      return kernels.sum(values, count);
+      constexpr int64_t kFewestForVectors = 24;
+      return count < kFewestForVectors ? std::accumulate(values, values + count, 0.0)
+                                       : kernels.sum(values, count);
+    } else if constexpr (std::is_same_v<T, F16>) {
+      return kernels.sum_of_f16(values, count);
+    } else if constexpr (std::is_same_v<T, BF16>) {
+      return kernels.sum_of_bf16(values, count);
     } else if constexpr (std::is_same_v<T, bool>) {
       const auto* const bytes = reinterpret_cast<const uint8_t*>(values);
       return count - std::count(bytes, bytes + count, 0);
@@ -68,7 +74,15 @@ void run_sum(CpuEncoder& run, const Reduce& reduce) {
   if (working == DType::s64) return sum_rows<uint64_t>(run, reduce);
   if (working == DType::c128) return sum_rows<Complex<double>>(run, reduce);
   const bool rounds_terms = terms != reduce.input.dtype && terms != DType::f32;
-  if (rounds_terms || !try_column_sums(run, reduce)) sum_rows<float>(run, reduce);
+  if (rounds_terms) return sum_rows<float>(run, reduce);
+  if (try_column_sums(run, reduce)) return;
+  // Long rows of 16 bits are widened in registers.
+  constexpr double kLongRow = 256;
+  const DType stored = row_length(reduce) < kLongRow ? DType::f32 : reduce.input.dtype;
+  const Reduce as_stored{reduce.kind, reduce.out, reduce.input, reduce.axes};
+  if (stored == DType::f16) return sum_rows<F16>(run, as_stored);
+  if (stored == DType::bf16) return sum_rows<BF16>(run, as_stored);
+  sum_rows<float>(run, reduce);
 }
 
 template <class T>
@@ -140,7 +154,12 @@ void run_extreme(CpuEncoder& run, const Reduce& reduce) {
   const DType terms = term_type(reduce);
   if (terms == DType::boolean && !reduce.positions) return quantify_rows(run, reduce);
   const DType working = accumulation_type(terms);
-  if (working == DType::f32) return find_extremes<float>(run, reduce);
+  if (working == DType::f32) {
+    if (terms != reduce.input.dtype || !try_column_extremes(run, reduce)) {
+      find_extremes<float>(run, reduce);
+    }
+    return;
+  }
   if (working == DType::f64) return find_extremes<double>(run, reduce);
   find_extremes<int64_t>(run, reduce);
 }

@@ -17,6 +17,28 @@ struct ReducedRows {
 
 namespace detail {
 
+// Short rows without gaps between them are read and converted many at a time.
+template <class T, class Summarise, class Deliver>
+void summarise_short_rows(CpuEncoder& run, const ReducedRows& block, int64_t length,
+                          int64_t first_column, const Summarise& summarise, const Deliver& deliver) {
+  const View all = reshaped(block.input, {block.input.count});
+  const int64_t rows = all.count / length;
+  const int64_t together = kRowPiece / length;
+  RowJob job(run, all, 1);
+  job.count = divide_up(rows, together);
+  job.length = std::min(all.count, together * length);
+  job.share(all.count);
+  const RowReader<T> reader(job, all, block.through);
+  job.for_each([&](int part, int64_t piece) __attribute__((flatten)) {
+    const int64_t first = piece * together;
+    const int64_t end = std::min(first + together, rows);
+    const T* values = reader.read(part, 0, first * length, (end - first) * length);
+    for (int64_t row = first; row < end; ++row, values += length) {
+      deliver(row, summarise(values, length, first_column));
+    }
+  });
+}
+
 // Threads share a long row, whose pieces are the same however many threads there are.
 template <class T, class Summarise, class Merge, class Deliver>
 void summarise_block(CpuEncoder& run, const ReducedRows& block, int64_t first_column,
@@ -25,6 +47,10 @@ void summarise_block(CpuEncoder& run, const ReducedRows& block, int64_t first_co
   RowJob job(run, block.input, block.axes);
   const int64_t rows = job.count;
   const int64_t length = job.length;
+  constexpr int64_t kShortRow = 64;
+  if (length < kShortRow && block.input.contiguous && block.input.count > length) {
+    return summarise_short_rows<T>(run, block, length, first_column, summarise, deliver);
+  }
   const int64_t pieces = std::max<int64_t>(divide_up(length, kRowPiece), 1);
   job.count = rows * pieces;
   job.length = std::min(length, kRowPiece);
@@ -75,7 +101,7 @@ void summarise_rows(CpuEncoder& run, const ReducedRows& all, const Summarise& su
     return run.for_each_block(shape_of(all.input), all.axes, do_block);
   }
   const Encoder::Scope scope(run);
-  do_block({});
+  detail::summarise_block<T>(run, all, 0, summarise, merge, deliver);
 }
 
 // The same for one output, in which each row gets conclude(summary).

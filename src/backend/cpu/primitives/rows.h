@@ -7,13 +7,17 @@
 
 #include "backend/cpu/encoder.h"
 #include "backend/cpu/parallel.h"
+#include "core/tensor/element.h"
 
 namespace foothill::cpu {
 
 template <class T>
 inline constexpr DType kRowType = std::is_same_v<T, float>    ? DType::f32
                                   : std::is_same_v<T, double> ? DType::f64
+                                  : std::is_same_v<T, F16>    ? DType::f16
+                                  : std::is_same_v<T, BF16>   ? DType::bf16
                                   : std::is_same_v<T, bool>   ? DType::boolean
+                                  : std::is_same_v<T, int32_t> ? DType::s32
                                   : std::is_integral_v<T>     ? DType::s64
                                                               : DType::c128;
 
@@ -184,22 +188,27 @@ class RowResults {
   RowResults(const CpuEncoder& run, const View& output)
       : starts_(output, 0),
         convert_(row_converter(run, kRowType<T>, output.dtype)),
-        element_size_(size_of(output.dtype)) {}
+        dtype_(output.dtype) {}
 
-  void set(int64_t row, T value) const {
-    if (convert_ == nullptr) {
-      std::memcpy(starts_[row], &value, sizeof value);
-      return;
+  [[gnu::always_inline]] void set(int64_t row, T value) const {
+    const auto store = [&](auto element) { std::memcpy(starts_[row], &element, sizeof element); };
+    if (convert_ == nullptr) return store(value);
+    if constexpr (std::is_floating_point_v<T>) {
+      // A call of the converter would take longer than a short row does.
+      if (dtype_ == DType::f32) return store(cast<float>(value));
+      if (dtype_ == DType::bf16) return store(cast<BF16>(value));
+      if (dtype_ == DType::f16) return store(cast<F16>(value));
     }
+    const T copy = value;
     alignas(kLargestElement) std::byte converted[kLargestElement];
-    convert_(converted, reinterpret_cast<const std::byte*>(&value), 1);
-    std::memcpy(starts_[row], converted, element_size_);
+    convert_(converted, reinterpret_cast<const std::byte*>(&copy), 1);
+    std::memcpy(starts_[row], converted, size_of(dtype_));
   }
 
  private:
   RowStarts starts_;
   CopyKernels::Convert convert_;
-  int64_t element_size_;
+  DType dtype_;
 };
 
 // Calls body(part, row, to, from) for each row of an output and an input of one shape.

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <utility>
 
 #include "backend/cpu/primitives/rows.h"
 #include "core/tensor/promotion.h"
@@ -84,10 +85,56 @@ void scan_extremes(CpuEncoder& run, const Scan& scan) {
   });
 }
 
+// Each addition waits for the one before it, so several rows go side by side.
+template <int64_t kRows>
+void add_up_side_by_side(const RowStarts& out, const RowStarts& input, int64_t first_row,
+                         int64_t length) {
+  std::array<float*, kRows> to;
+  std::array<const float*, kRows> from;
+  std::array<double, kRows> sums;
+  for (int64_t row = 0; row < kRows; ++row) {
+    to[row] = reinterpret_cast<float*>(out[first_row + row]);
+    from[row] = reinterpret_cast<const float*>(input[first_row + row]);
+    sums[row] = -0.0;
+  }
+  // Rows often lie a multiple of 4 KiB apart, where a load is held up by a store to the same place
+  // in another row. So all loads of a step come before its stores.
+  constexpr int64_t kStep = 4;
+  int64_t at = 0;
+  for (; at + kStep <= length; at += kStep) {
+    std::array<std::array<double, kStep>, kRows> terms;
+    for (int64_t row = 0; row < kRows; ++row) std::copy_n(from[row] + at, kStep, terms[row].begin());
+    for (int64_t row = 0; row < kRows; ++row) {
+      for (double& term : terms[row]) term = sums[row] += term;
+      for (int64_t i = 0; i < kStep; ++i) to[row][at + i] = static_cast<float>(terms[row][i]);
+    }
+  }
+  for (int64_t row = 0; row < kRows; ++row) {
+    for (int64_t i = at; i < length; ++i) to[row][i] = static_cast<float>(sums[row] += from[row][i]);
+  }
+}
+
+// The commonest scan needs no buffers. Returns false if it is another.
+bool try_plain_cumsum(CpuEncoder& run, const Scan& scan) {
+  if (scan.kind != Reduction::sum || scan.out.dtype != DType::f32 ||
+      scan.input.dtype != DType::f32 || rows_have_gaps(scan.out, 1) || rows_have_gaps(scan.input, 1)) {
+    return false;
+  }
+  RowJob job(run, scan.input, 1);
+  const int64_t rows = std::exchange(job.count, divide_up(job.count, 2));
+  job.share(scan.input.count);
+  const RowStarts out(scan.out, 1);
+  const RowStarts input(scan.input, 1);
+  job.for_each([&](int, int64_t pair) {
+    ((2 * pair) + 1 < rows ? add_up_side_by_side<2> : add_up_side_by_side<1>)(out, input, 2 * pair, job.length);
+  });
+  return true;
+}
+
 }  // namespace
 
 void CpuEncoder::scan(const Scan& scan) {
-  if (scan.out.count == 0) return;
+  if (scan.out.count == 0 || try_plain_cumsum(*this, scan)) return;
   const DType working = widest_type(scan.out.dtype);
   if (scan.positions) {
     return (working == DType::f64 ? scan_extremes<double> : scan_extremes<int64_t>)(*this, scan);

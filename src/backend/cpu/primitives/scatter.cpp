@@ -1,6 +1,8 @@
 #include <cmath>
+#include <utility>
 
 #include "backend/cpu/primitives/indexed.h"
+#include "backend/cpu/primitives/rows.h"
 #include "core/tensor/promotion.h"
 
 namespace foothill::cpu {
@@ -76,6 +78,14 @@ class ChangedSlices {
             broadcast_to(numbers_, shape), offsets_.count, axis_ < 0 ? 0 : copy.strides[axis_]};
   }
 
+  // For each index in row-major order, the number of its slice. And for each slice, its distance.
+  [[nodiscard]] std::span<const int64_t> numbers() const {
+    return {elements_of<int64_t>(numbers_), static_cast<size_t>(numbers_.count)};
+  }
+  [[nodiscard]] std::span<const int64_t> offsets() const {
+    return {elements_of<int64_t>(offsets_), static_cast<size_t>(offsets_.count)};
+  }
+
  private:
   // Replaces each index by the number of its slice. Hashing makes the cost independent of the
   // size of the target.
@@ -139,9 +149,60 @@ bool try_widening_all(CpuEncoder& run, const Scatter& scatter) {
   return true;
 }
 
+// Adds long rows of f16 or bf16 into rows, as an embedding's gradient does. Each target is widened
+// once and takes all its rows while it is in the first-level cache. Returns whether it has.
+bool try_adding_rows(CpuEncoder& run, const Scatter& scatter) {
+  constexpr int64_t kShortestRow = 32;
+  constexpr int64_t kPiece = 1024;
+  const Indexed& to = scatter.to;
+  const View& source = scatter.source;
+  const int last = source.rank - 1;
+  const DType dtype = to.origins.dtype;
+  if (scatter.combine != Combine::add || accumulation_type(dtype) != DType::f32 ||
+      source.dtype != dtype || last < 1 || source.shape[last] < kShortestRow ||
+      source.strides[last] != 1 || to.origins.strides[last] != 1 || to.index.strides[last] != 0) {
+    return false;
+  }
+  const int64_t length = source.shape[last];
+  const ChangedSlices changed(run, to);
+  const std::span numbers = changed.numbers();
+  if (std::ssize(numbers) * length != source.count) return false;
+
+  // The rows of each target make a list, in their order.
+  const std::span offsets = changed.offsets();
+  auto* const first_rows = run.scratch_of<int64_t>(std::ssize(offsets));
+  auto* const next_rows = run.scratch_of<int64_t>(std::ssize(numbers));
+  std::fill_n(first_rows, offsets.size(), -1);
+  for (int64_t row = std::ssize(numbers) - 1; row >= 0; --row) {
+    next_rows[row] = std::exchange(first_rows[numbers[row]], row);
+  }
+  const int64_t size = size_of(dtype);
+  const CopyKernels::Convert widen = row_converter(run, dtype, DType::f32);
+  const CopyKernels::Convert narrow = row_converter(run, DType::f32, dtype);
+  const RowStarts rows(source, 1);
+  RowJob job(run, source, 1);
+  job.count = std::ssize(offsets);
+  job.share(source.count);
+  job.for_each([&](int, int64_t slice) {
+    alignas(kCacheLine) std::array<float, kPiece> sums;
+    alignas(kCacheLine) std::array<float, kPiece> terms;
+    for (int64_t at = 0; at < length; at += kPiece) {
+      const int64_t count = std::min(kPiece, length - at);
+      std::byte* const target = first_element(to.origins) + ((offsets[slice] + at) * size);
+      widen(reinterpret_cast<std::byte*>(sums.data()), target, count);
+      for (int64_t row = first_rows[slice]; row >= 0; row = next_rows[row]) {
+        widen(reinterpret_cast<std::byte*>(terms.data()), rows[row] + (at * size), count);
+        for (int64_t i = 0; i < count; ++i) sums[i] += terms[i];
+      }
+      narrow(target, reinterpret_cast<const std::byte*>(sums.data()), count);
+    }
+  });
+  return true;
+}
+
 // For a target that is narrower than its accumulation type, so that each result is rounded once.
 void combine_widened(CpuEncoder& run, const Scatter& scatter) {
-  if (try_widening_all(run, scatter)) return;
+  if (try_adding_rows(run, scatter) || try_widening_all(run, scatter)) return;
   // Only the slices that change are taken out, widened and put back.
   const DType dtype = scatter.to.origins.dtype;
   const ChangedSlices changed(run, scatter.to);

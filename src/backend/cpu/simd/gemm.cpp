@@ -1,21 +1,17 @@
-// Compiles the inner loops of matrix products and attention for each instruction set.
+// Compiles the inner loops of matrix products for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/simd/gemm.cpp"
 #include <hwy/foreach_target.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "backend/cpu/simd/gemm.h"
-#include "backend/cpu/simd/greatest-inl.h"
 #include "backend/cpu/simd/registry.h"
 #include "backend/cpu/simd/storage-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
 namespace {
-
-#include "formula/maths/exponential.inc"
 
 using Floats = Vector<float>;
 constexpr int64_t kLanes = kVectorBytes / sizeof(float);
@@ -80,10 +76,16 @@ HWY_INLINE void unrolled(const Step& step) {
 
 #define FOOTHILL_INLINED __attribute__((always_inline))
 
+// Fetches the runs that come next, as one stream if they follow each other.
+struct Lookahead {
+  uintptr_t next;
+  int64_t step;  // For each piece of a block. The blocks of several rows share out the stream.
+};
+
 // kRows rows of `a` with kRuns runs of `b`, from `run` on. Where there are fewer, the last repeats.
 template <Stored kType, int kRows, int kRuns>
 HWY_INLINE void dot_block(FloatRows<float> c, FloatRows<const float> a, int64_t rows,
-                          const StoredRuns& b, int64_t run) {
+                          const StoredRuns& b, int64_t run, Lookahead ahead) {
   // With one row it is cheaper to scale the sum of a quantised run than each of its vectors.
   constexpr bool kScalesSums = is_quantised(kType) && kRows == 1;
   const int64_t pieces = b.length / kQuantisedRun;
@@ -98,13 +100,17 @@ HWY_INLINE void dot_block(FloatRows<float> c, FloatRows<const float> a, int64_t 
     if constexpr (is_quantised(kType)) scales[j] = b.scales + (own * pieces);
     unrolled<kRows>([&](int i) FOOTHILL_INLINED { sums[i][j] = zeros(); });
   });
-  // The runs that come next, as one stream if they follow each other.
   constexpr int64_t kPieceBytes = stored_bytes(kType, kQuantisedRun);
-  uintptr_t ahead = reinterpret_cast<uintptr_t>(w[0]) + std::max(kBytesAhead, kRuns * b.pitch);
 
-  for (int64_t piece = 0; piece < pieces; ++piece, ahead += kRuns * kPieceBytes) {
-    unrolled<divide_up(kRuns * kPieceBytes, kCacheLine)>(
-        [&](int line) FOOTHILL_INLINED { prefetch(ahead + (line * kCacheLine)); });
+  for (int64_t piece = 0; piece < pieces; ++piece, ahead.next += ahead.step) {
+    if constexpr (kRows == 1) {
+      unrolled<divide_up(kRuns * kPieceBytes, kCacheLine)>(
+          [&](int line) FOOTHILL_INLINED { prefetch(ahead.next + (line * kCacheLine)); });
+    } else {
+      for (int64_t at = 0; at < ahead.step; at += kCacheLine) {
+        __builtin_prefetch(std::bit_cast<const void*>(ahead.next + at), 0, 2);
+      }
+    }
     unrolled<kRuns>([&](int j) FOOTHILL_INLINED {
       Floats part = zeros();
       unrolled<kVectorsInRun>([&](int v) FOOTHILL_INLINED {
@@ -152,16 +158,29 @@ HWY_NOINLINE void add_dot_rest(FloatRows<float> c, FloatRows<const float> a, int
   }
 }
 
+template <Stored kType, int kRows, int kRuns>
+void dot_blocks(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b) {
+  const int64_t step = divide_up(kRuns * stored_bytes(kType, kQuantisedRun), divide_up(rows, kRows));
+  for (int64_t run = 0; run < b.count; run += kRuns) {
+    uintptr_t next = reinterpret_cast<uintptr_t>(b.first) + (run * b.pitch) +
+                     std::max(kBytesAhead, kRuns * b.pitch);
+    for (int64_t row = 0; row < rows; row += kRows, next += step * (b.length / kQuantisedRun)) {
+      dot_block<kType, kRows, kRuns>({c[row], c.pitch}, {a[row], a.pitch}, rows - row, b, run,
+                                     {next, step});
+    }
+  }
+}
+
 template <Stored kType>
 void dot(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b) {
+  // They need 32 registers, and pay unless many of their rows would be padding.
+  constexpr bool kHasLargeBlocks = kVectorBytes == 64 && !is_quantised(kType);
   if (rows == 1) {
-    for (int64_t run = 0; run < b.count; run += 4) dot_block<kType, 1, 4>(c, a, 1, b, run);
-  } else {
-    for (int64_t run = 0; run < b.count; run += 3) {
-      for (int64_t row = 0; row < rows; row += 3) {
-        dot_block<kType, 3, 3>({c[row], c.pitch}, {a[row], a.pitch}, rows - row, b, run);
-      }
-    }
+    dot_blocks<kType, 1, 4>(c, a, 1, b);
+  } else if (!kHasLargeBlocks || round_up(rows, 3) < std::min<int64_t>(round_up(rows, 4), 12)) {
+    dot_blocks<kType, 3, 3>(c, a, rows, b);
+  } else if constexpr (kHasLargeBlocks) {
+    dot_blocks<kType, 4, 6>(c, a, rows, b);
   }
   if constexpr (!is_quantised(kType)) add_dot_rest<kType>(c, a, rows, b);
 }
@@ -192,17 +211,28 @@ HWY_INLINE void outer_products(FloatRows<const float> a, int64_t rows, int64_t d
   });
 }
 
-template <int kPanels>
-void tile(FloatRows<float> c, FloatRows<const float> a, int64_t rows, FloatRows<const float> panel,
-          int64_t depth, bool adds) {
-  outer_products<kTileRows, 2 * kPanels>(
+template <int kRows, int kPanels>
+void tile_of(FloatRows<float> c, FloatRows<const float> a, int64_t rows,
+             const Panels& panels, int64_t depth, bool adds) {
+  outer_products<kRows, 2 * kPanels>(
       a, rows, depth,
-      [&](int64_t k, int v)
-          FOOTHILL_INLINED { return load_floats(panel[k + (v / 2 * depth)] + (v % 2 * kLanes)); },
+      [b = panels](int64_t k, int v) FOOTHILL_INLINED {
+        return load_floats(b.first + (k * b.pitch) + (v / 2 * b.distance) + (v % 2 * kLanes));
+      },
       [&](int i, int v, Floats sum) FOOTHILL_INLINED {
+        if (i == kRows - 1 && rows < kRows) return;
         float* const to = c[i] + (v * kLanes);
         store_floats(adds ? hn::Add(load_floats(to), sum) : sum, to);
       });
+}
+
+// Each kernel serves its own number of rows, and one fewer.
+template <int kPanels>
+void tile(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const Panels& panels,
+          int64_t depth, bool adds) {
+  if (rows > 4) return tile_of<kTileRows, kPanels>(c, a, rows, panels, depth, adds);
+  if (rows > 2) return tile_of<4, kPanels>(c, a, rows, panels, depth, adds);
+  tile_of<2, kPanels>(c, a, rows, panels, depth, adds);
 }
 
 template <Stored kType, int kRows, int kVectors>
@@ -306,32 +336,6 @@ void order_for_s4(float* to, const float* from, int64_t count) {
   }
 }
 
-Exponentials exponentiate(float* x, const float* bias, int64_t count, float scale) {
-  constexpr float kMasked = -std::numeric_limits<float>::infinity();
-  Floats most = splat(kMasked);
-  for (int64_t at = 0; at < count; at += kLanes) {
-    const Floats shift = load_floats(bias + at);
-    const Floats score = hn::IfThenElse(hn::Eq(shift, splat(kMasked)), shift,
-                                        hn::MulAdd(load_floats(x + at), splat(scale), shift));
-    most = hn::IfThenElse(hn::Gt(score, most), score, most);
-    store_floats(score, x + at);
-  }
-  const float largest = greatest_lane(most);
-  const Floats subtracted = splat(largest == kMasked ? 0 : largest);
-  // Weights below this add nothing beside the largest, which is 1, and subnormals are slow.
-  const Floats negligible = splat(-60.F);
-  Floats sum = zeros();
-  for (int64_t at = 0; at < count; at += kLanes) {
-    const Floats difference = hn::Sub(load_floats(x + at), subtracted);
-    const auto vanishes = hn::Lt(difference, negligible);
-    const Lanes<float> argument{from_highway(hn::IfThenZeroElse(vanishes, difference))};
-    const Floats weight = hn::IfThenZeroElse(vanishes, to_highway(exp(argument).raw));
-    sum = hn::Add(sum, weight);
-    store_floats(weight, x + at);
-  }
-  return {largest, sum_of(sum)};
-}
-
 using enum Stored;
 constexpr GemmKernels kGemmKernels{
     .dot = {dot<f32>, dot<f16>, dot<bf16>, dot<s8>, dot<s4>},
@@ -341,7 +345,6 @@ constexpr GemmKernels kGemmKernels{
     .tile = tile<1>,
     .double_tile = kVectorBytes == 64 ? tile<2> : nullptr,
     .panel_width = kPanelWidth,
-    .exponentiate = exponentiate,
 };
 
 [[maybe_unused]] const bool kRegistered = register_for_target(HWY_TARGET, kGemmKernels);

@@ -1,9 +1,10 @@
-// The inner loops of matrix products and attention. All arithmetic is in f32.
+// The inner loops of matrix products. All arithmetic is in f32.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace foothill::cpu {
 
@@ -24,10 +25,24 @@ inline constexpr int64_t kWidestPanel = 32;
 
 template <class T>
 struct FloatRows {
+  // NOLINTNEXTLINE(*-explicit-*): like a pointer, it converts to its read-only form.
+  operator FloatRows<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {first, pitch};
+  }
+
   T* first;
   int64_t pitch;  // In elements.
 
   T* operator[](int64_t row) const { return first + (row * pitch); }
+};
+
+// One or two panels of the second operand, which have `panel_width` columns each.
+struct Panels {
+  const float* first;
+  int64_t pitch;         // To the next row. This and the next count floats.
+  int64_t distance = 0;  // To the second panel.
 };
 
 // Runs of elements without gaps.
@@ -37,11 +52,6 @@ struct StoredRuns {
   int64_t count;
   int64_t length;
   const float* scales = nullptr;  // Of quantised runs: length / kQuantisedRun for each, in order.
-};
-
-struct Exponentials {
-  float largest;  // Of the arguments, which has been subtracted from each.
-  float sum;
 };
 
 struct GemmKernels {
@@ -59,19 +69,14 @@ struct GemmKernels {
   ByStored<void(FloatRows<float> to, const StoredRuns& from)> widen;
   void (*order_for_s4)(float* to, const float* from, int64_t count);
 
-  // kTileRows rows and `panel_width` columns of c, set to or increased by a * panel. Only `rows`
-  // rows of `a` are read.
+  // Up to kTileRows rows and `panel_width` columns of c, set to or increased by a * panels.
   void (*tile)(FloatRows<float> c, FloatRows<const float> a, int64_t rows,
-               FloatRows<const float> panel, int64_t depth, bool adds);
-  // The same for two panels that follow each other. Null where the sums would not fit the
+               const Panels& panels, int64_t depth, bool adds);
+  // The same for two panels. Null where the sums would not fit the
   // registers.
   void (*double_tile)(FloatRows<float> c, FloatRows<const float> a, int64_t rows,
-                      FloatRows<const float> panel, int64_t depth, bool adds);
+                      const Panels& panels, int64_t depth, bool adds);
   int64_t panel_width;
-
-  // x = exp(scale * x + bias - largest), or 0 wherever the bias is -inf. `count` is a multiple of
-  // `panel_width`.
-  Exponentials (*exponentiate)(float* x, const float* bias, int64_t count, float scale);
 };
 
 }  // namespace foothill::cpu

@@ -32,17 +32,25 @@ HWY_INLINE void add_to(double* totals, Raw<double> terms) {
   std::memcpy(totals, &terms, sizeof terms);
 }
 
-template <int64_t kRows, class Values, class T>
-HWY_INLINE Values sum_down(const T* x, int64_t pitch) {
-  if constexpr (kRows > 1) {
-    constexpr int64_t kHalf = kRows / 2;
-    return sum_down<kHalf, Values>(x, pitch) + sum_down<kHalf, Values>(x + (kHalf * pitch), pitch);
-  } else if constexpr (std::is_same_v<T, float>) {
+// A vector of floats, or a single one.
+template <class Values, class T>
+HWY_INLINE Values read_widened(const T* x) {
+  if constexpr (std::is_same_v<T, float>) {
     return read<Values>(x);
   } else if constexpr (std::is_same_v<Values, float>) {
     return widen(*x);
   } else {
     return from_highway(load_widened(T{}, reinterpret_cast<const std::byte*>(x)));
+  }
+}
+
+template <int64_t kRows, class Values, class T>
+HWY_INLINE Values sum_down(const T* x, int64_t pitch) {
+  if constexpr (kRows > 1) {
+    constexpr int64_t kHalf = kRows / 2;
+    return sum_down<kHalf, Values>(x, pitch) + sum_down<kHalf, Values>(x + (kHalf * pitch), pitch);
+  } else {
+    return read_widened<Values>(x);
   }
 }
 
@@ -57,22 +65,69 @@ HWY_INLINE void add_block(double* totals, const T* x, int64_t count, int64_t pit
   for (; at < count; ++at) totals[at] += sum_down<kRows, float>(x + at, pitch);
 }
 
+using Columns = ReductionKernels::Columns;
+using Extremes = ReductionKernels::Extremes;
+constexpr int64_t kRowsAtOnce = 8;
+
 template <class T>
-void add_rows(double* totals, const std::byte* first, int64_t count, int64_t rows, int64_t pitch) {
-  constexpr int64_t kBlock = 8;
-  const auto* const x = reinterpret_cast<const T*>(first);
+void add_rows(double* totals, const Columns columns) {
+  const auto* const x = reinterpret_cast<const T*>(columns.first);
+  const int64_t pitch = columns.pitch;
   int64_t row = 0;
-  for (; row + kBlock <= rows; row += kBlock) {
-    add_block<kBlock>(totals, x + (row * pitch), count, pitch);
+  for (; row + kRowsAtOnce <= columns.rows; row += kRowsAtOnce) {
+    add_block<kRowsAtOnce>(totals, x + (row * pitch), columns.count, pitch);
   }
-  for (; row < rows; ++row) add_block<1>(totals, x + (row * pitch), count, pitch);
+  for (; row < columns.rows; ++row) add_block<1>(totals, x + (row * pitch), columns.count, pitch);
 }
 
-void add_to_totals(double* totals, const std::byte* x, DType dtype, int64_t count, int64_t rows,
-                   int64_t pitch) {
-  if (dtype == DType::f16) return add_rows<F16>(totals, x, count, rows, pitch);
-  if (dtype == DType::bf16) return add_rows<BF16>(totals, x, count, rows, pitch);
-  add_rows<float>(totals, x, count, rows, pitch);
+void add_to_totals(double* totals, const Columns& x) {
+  if (x.dtype == DType::f16) return add_rows<F16>(totals, x);
+  if (x.dtype == DType::bf16) return add_rows<BF16>(totals, x);
+  add_rows<float>(totals, x);
+}
+
+// Takes some rows into the extremes of a vector's worth of columns, or of a single one. The first
+// row of all has nothing to be compared with.
+template <class Values, class Rows, bool kGreatest, class T>
+HWY_INLINE void update_extremes(Extremes found, int64_t at, const T* x, int64_t pitch, int64_t rows,
+                                int32_t first_row, bool begins) {
+  Values best = begins ? read_widened<Values>(x + at) : read<Values>(found.values + at);
+  Rows where = begins || found.rows == nullptr ? Rows{} + first_row : read<Rows>(found.rows + at);
+  for (int32_t row = 0; row < rows; ++row) {
+    const auto values = read_widened<Values>(x + (row * pitch) + at);
+    // NOLINTNEXTLINE(*-redundant-expression): only a NaN differs from itself.
+    const auto holds = (kGreatest ? values <= best : values >= best) | (best != best);
+    best = holds ? best : values;
+    where = holds ? where : Rows{} + (first_row + row);
+  }
+  std::memcpy(found.values + at, &best, sizeof best);
+  if (found.rows != nullptr) std::memcpy(found.rows + at, &where, sizeof where);
+}
+
+template <class T, bool kGreatest>
+void extremes_of(Extremes found, const Columns columns, int32_t first_row) {
+  for (int32_t row = 0; row < columns.rows; row += kRowsAtOnce) {
+    const T* const x = reinterpret_cast<const T*>(columns.first) + (row * columns.pitch);
+    const int64_t rows = std::min(kRowsAtOnce, columns.rows - row);
+    int64_t at = 0;
+    for (; at + kFloatLanes <= columns.count; at += kFloatLanes) {
+      update_extremes<Raw<float>, Raw<int32_t>, kGreatest>(found, at, x, columns.pitch, rows,
+                                                           first_row + row, row == 0);
+    }
+    for (; at < columns.count; ++at) {
+      update_extremes<float, int32_t, kGreatest>(found, at, x, columns.pitch, rows, first_row + row,
+                                                 row == 0);
+    }
+  }
+}
+
+void find_extremes(Extremes found, const Columns& x, int32_t first_row, bool greatest) {
+  const auto find = [&]<class T>(T /*type*/) {
+    (greatest ? extremes_of<T, true> : extremes_of<T, false>)(found, x, first_row);
+  };
+  if (x.dtype == DType::f16) return find(F16{});
+  if (x.dtype == DType::bf16) return find(BF16{});
+  find(0.0F);
 }
 
 // Both passes let the last vector overlap the one before it, so neither has a tail.
@@ -134,6 +189,7 @@ ReductionKernels::Deviations deviations(const double* x, int64_t count, double c
 
 constexpr ReductionKernels kReductionKernels{
     .add_to_totals = add_to_totals,
+    .find_extremes = find_extremes,
     .first_extreme = first_extreme,
     .deviations = deviations,
 };

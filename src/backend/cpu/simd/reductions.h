@@ -16,10 +16,25 @@ struct ReductionKernels {
     double sum_of_squares;
   };
 
-  // Adds `count` elements of each row to the totals. A few rows at a time are summed as floats. The
-  // elements are f16, bf16 or f32, and the pitch counts them.
-  void (*add_to_totals)(double* totals, const std::byte* x, DType dtype, int64_t count,
-                        int64_t rows, int64_t pitch);
+  // A matrix of f16, bf16 or f32. The pitch counts elements.
+  struct Columns {
+    const std::byte* first;
+    DType dtype;
+    int64_t count;
+    int64_t rows;
+    int64_t pitch;
+  };
+
+  struct Extremes {
+    float* values;
+    int32_t* rows;  // Null if they are not wanted.
+  };
+
+  // Adds each column to its total. A few rows at a time are summed as floats.
+  void (*add_to_totals)(double* totals, const Columns& x);
+  // The first NaN of each column, or else its first greatest or least value. Rows count from
+  // `first_row`.
+  void (*find_extremes)(Extremes found, const Columns& x, int32_t first_row, bool greatest);
   // Where the first NaN is, or else the first greatest or least of at least kShortestSearch values.
   int64_t (*first_extreme)(const float* x, int64_t count, bool greatest);
   Deviations (*deviations)(const double* x, int64_t count, double centre);

@@ -4,8 +4,11 @@
 #include <hwy/foreach_target.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "backend/cpu/simd/greatest-inl.h"
+#include "backend/cpu/simd/half-inl.h"
 #include "backend/cpu/simd/raw-inl.h"
 #include "backend/cpu/simd/rows.h"
 
@@ -80,6 +83,24 @@ double plain_sum(const float* x, int64_t count) {
                                 FOOTHILL_STEP { return sum + read(x + at, left); });
 }
 
+template <HalfElement Half>
+double sum_of_halves(const Half* x, int64_t count) {
+  // A vector of bf16 splits into its even and its odd elements without a shuffle.
+  constexpr int64_t kTaken = std::is_same_v<Half, BF16> ? 2 : 1;
+  const int64_t whole = count & -(kTaken * kFloatLanes);
+  double total = blocked_sum(whole / kTaken, [=](Floats sum, int64_t at, int64_t) FOOTHILL_STEP {
+    const auto* const from = reinterpret_cast<const std::byte*>(x + (kTaken * at));
+    if constexpr (kTaken == 1) {
+      return sum + Floats{from_highway(load_widened(Half{}, from))};
+    } else {
+      const Raw<uint32_t> pairs = from_highway(load<uint32_t>(from));
+      return sum + Floats{Raw<float>(pairs << 16) + Raw<float>(pairs & 0xFFFF0000U)};
+    }
+  });
+  for (int64_t at = whole; at < count; ++at) total += widen(x[at]);
+  return total;
+}
+
 double sum_of_squares(const float* x, int64_t count, float centre) {
   return blocked_sum(count, [=](Floats sum, int64_t at, int64_t left) FOOTHILL_STEP {
     const Floats distance = read(x + at, left, centre) - centre;
@@ -107,13 +128,63 @@ float greatest(const float* x, int64_t count) {
   return greatest_lane(to_highway(best.raw));
 }
 
+// Masks make half of all scores -inf, and a product that underflows is very slow.
+HWY_INLINE Floats exp_of_score(Floats power) {
+  const auto vanishes = power < -104;
+  return select(vanishes, 0, exp(select(vanishes, 0, power)));
+}
+
 void exponentials(float* y, const float* x, int64_t count, float shift) {
   for_vectors(count, [=](int64_t at, int64_t left) FOOTHILL_STEP {
-    const Floats power = read(x + at, left, shift) - shift;
-    // Masks make half of all scores -inf, and a product that underflows is very slow.
-    const auto vanishes = power < -104;
-    write(y + at, select(vanishes, 0, exp(select(vanishes, 0, power))), left);
+    write(y + at, exp_of_score(read(x + at, left, shift) - shift), left);
   });
+}
+
+void softmax_columns(float* x, int64_t rows, bool takes_log) {
+  constexpr int64_t kWidth = RowKernels::kSoftmaxColumns;
+  constexpr int64_t kBlock = 16;  // The rows that are summed as floats.
+  constexpr int64_t kVectors = 4;
+  // Calls step(place, vector) for some rows of the columns from `x` on.
+  const auto for_rows = [&x](int64_t begin, int64_t end, const auto& step) FOOTHILL_STEP {
+    for (int64_t row = begin; row < end; ++row) {
+#pragma GCC unroll 4
+      for (int64_t v = 0; v < kVectors; ++v) step(x + (row * kWidth) + (v * kFloatLanes), v);
+    }
+  };
+  for (const float* const end = x + kWidth; x != end; x += kVectors * kFloatLanes) {
+    Floats shifts[kVectors];
+    for (Floats& shift : shifts) shift = Floats::constant(std::numeric_limits<float>::lowest());
+    for_rows(0, rows, [&](float* place, int64_t v) FOOTHILL_STEP {
+      const Floats values = read(place, kFloatLanes);
+      shifts[v] = select(values > shifts[v], values, shifts[v]);
+    });
+    Raw<double> totals[2 * kVectors]{};
+    for (int64_t top = 0; top < rows; top += kBlock) {
+      Floats sums[kVectors]{};
+      for_rows(top, std::min(top + kBlock, rows), [&](float* place, int64_t v) FOOTHILL_STEP {
+        const Floats power = read(place, kFloatLanes) - shifts[v];
+        const Floats term = exp_of_score(power);
+        sums[v] = sums[v] + term;
+        write(place, takes_log ? power : term, kFloatLanes);
+      });
+      for (int64_t v = 0; v < kVectors; ++v) {
+        totals[2 * v] += raw_widen<0>(sums[v].raw);
+        totals[(2 * v) + 1] += raw_widen<1>(sums[v].raw);
+      }
+    }
+    // A column of nothing but -inf has a sum of 0, and so becomes NaN.
+    const auto sums = std::bit_cast<std::array<double, kVectors * kFloatLanes>>(totals);
+    std::array<float, kVectors * kFloatLanes> factors;
+    for (size_t i = 0; i < sums.size(); ++i) factors[i] = static_cast<float>(1 / sums[i]);
+    for (size_t i = 0; i < sums.size() && takes_log; ++i) {
+      factors[i] = static_cast<float>(-std::log(sums[i]));
+    }
+    for_rows(0, rows, [&](float* place, int64_t v) FOOTHILL_STEP {
+      const Floats values = read(place, kFloatLanes);
+      const Floats factor = read(&factors[v * kFloatLanes], kFloatLanes);
+      write(place, takes_log ? values + factor : values * factor, kFloatLanes);
+    });
+  }
 }
 
 void rescale(float* y, const float* x, int64_t count, const RowScaling& scaling) {
@@ -190,10 +261,13 @@ void rotate_neighbours(float* y, const float* x, const float* cos, const float* 
 
 constexpr RowKernels kRowKernels{
     .sum = plain_sum,
+    .sum_of_f16 = sum_of_halves<F16>,
+    .sum_of_bf16 = sum_of_halves<BF16>,
     .sum_of_squares = sum_of_squares,
     .sum_of_products = sum_of_products,
     .greatest = greatest,
     .exponentials = exponentials,
+    .softmax_columns = softmax_columns,
     .rescale = rescale,
     .keep_scaled = keep_scaled,
     .norm_gradients = norm_gradients,

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "backend/cpu/simd/registry.h"
+#include "core/tensor/element.h"
 
 namespace foothill::cpu {
 
@@ -31,17 +32,23 @@ struct NormGradients {
 };
 
 struct RowKernels {
+  static constexpr int64_t kSoftmaxColumns = 64;
+
   using Rotate = void (*)(float* y, const float* x, const float* cos, const float* sin,
                           int64_t count);
 
   // Sums are taken in short blocks, which are added up as doubles.
   double (*sum)(const float* x, int64_t count);
+  double (*sum_of_f16)(const F16* x, int64_t count);
+  double (*sum_of_bf16)(const BF16* x, int64_t count);
   double (*sum_of_squares)(const float* x, int64_t count, float centre);
   double (*sum_of_products)(const float* a, const float* b, int64_t count);
   // Ignores NaNs, and is -inf if nothing is left.
   float (*greatest)(const float* x, int64_t count);
   // y = exp(x - shift)
   void (*exponentials)(float* y, const float* x, int64_t count, float shift);
+  // In place, down each column of a dense matrix that is kSoftmaxColumns wide.
+  void (*softmax_columns)(float* x, int64_t rows, bool takes_log);
   void (*rescale)(float* y, const float* x, int64_t count, const RowScaling& scaling);
   // y = x * factor where the bit is set, and otherwise 0. Bits count from the lowest of the first
   // byte, and are read in whole groups of 32.

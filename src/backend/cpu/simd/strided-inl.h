@@ -32,7 +32,7 @@ HWY_INLINE void copy_each(std::byte* to, int64_t to_step, const std::byte* from,
   }
 }
 
-// These two need at least a vector's worth of bytes. The last vector overlaps the one before.
+// These three need at least a vector's worth of bytes. The last vector overlaps the one before.
 
 template <class T>
 HWY_INLINE void repeat_element(std::byte* to, const std::byte* from, int64_t bytes) {
@@ -56,6 +56,17 @@ HWY_INLINE void gather_every_second(std::byte* to, const std::byte* from, int64_
   store(hn::ConcatOdd(Tag<T>(), load<T>(pair + kVectorBytes), load<T>(pair)), to + last);
 }
 
+// `from` is the last element in memory.
+template <class T>
+HWY_INLINE void gather_backwards(std::byte* to, const std::byte* from, int64_t bytes) {
+  const auto move = [=](int64_t at) HWY_ATTR {
+    store(hn::Reverse(Tag<T>(), load<T>(from + sizeof(T) - kVectorBytes - at)), to + at);
+  };
+  const int64_t last = bytes - kVectorBytes;
+  for (int64_t at = 0; at < last; at += kVectorBytes) move(at);
+  move(last);
+}
+
 template <int64_t kSize>
 void gather(std::byte* to, const std::byte* from, int64_t step, int64_t count) {
   const int64_t bytes = count * kSize;
@@ -63,6 +74,9 @@ void gather(std::byte* to, const std::byte* from, int64_t step, int64_t count) {
     using T = hwy::UnsignedFromSize<kSize>;
     if (step == 0 && bytes >= kVectorBytes) return repeat_element<T>(to, from, bytes);
     if (step == 2 * kSize && bytes > kVectorBytes) return gather_every_second<T>(to, from, bytes);
+    if constexpr (kSize > 1) {
+      if (step == -kSize && bytes >= kVectorBytes) return gather_backwards<T>(to, from, bytes);
+    }
   }
   copy_each<kSize>(to, kSize, from, step, count);
 }

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "backend/cuda/library.h"
+#include "core/host/library.h"
 #include "core/host/float_mode.h"
 #include "core/text.h"
 
@@ -24,14 +24,14 @@ std::vector<std::string> usual_folders() {
 Library find_nvrtc(const std::string& place, int newest_major) {
   std::error_code ignored;
   if (!place.empty() && !std::filesystem::is_directory(place, ignored)) {
-    Library library(place);
+    Library library(place, kExpectedLibrary);
     if (library.is_loaded()) return library;
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "NVRTC is missing where FOOTHILL_NVRTC points: {}.",
          library.failure());
   }
   for (int major = newest_major; major >= kOldestCuda; --major) {
     for (const std::string& folder : place.empty() ? usual_folders() : std::vector{place + '/'}) {
-      Library library(fmt::format("{}libnvrtc.so.{}", folder, major));
+      Library library(fmt::format("{}libnvrtc.so.{}", folder, major), kExpectedLibrary);
       if (library.is_loaded()) return library;
     }
   }
@@ -64,7 +64,7 @@ Compiler::Compiler(const std::string& place, int newest_major) {
   }
   // NVRTC loads this by its bare name, and some builds do not look beside themselves.
   const Library builtins(std::filesystem::path(path_).replace_filename(
-      fmt::format("libnvrtc-builtins.so.{}.{}", version_.major, version_.minor)));
+      fmt::format("libnvrtc-builtins.so.{}.{}", version_.major, version_.minor)), kExpectedLibrary);
 
   int count = 0;
   check(calls_.get_architecture_count(&count));

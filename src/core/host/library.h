@@ -6,13 +6,14 @@
 
 #include "core/error.h"
 
-namespace foothill::cuda {
+namespace foothill {
 
 // A shared library that is loaded at run time and stays.
 class Library {
  public:
-  explicit Library(std::string path)
-      : path_(std::move(path)), handle_(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  // `expected` says what it should be, for the message about a symbol that it lacks.
+  Library(std::string path, const char* expected)
+      : path_(std::move(path)), expected_(expected), handle_(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ == nullptr) failure_ = dlerror();
   }
 
@@ -25,14 +26,15 @@ class Library {
     function = reinterpret_cast<Function*>(dlsym(handle_, symbol));
     if (function == nullptr) {
       fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-           "{} lacks {}, so it is not the library of CUDA 12 or later.", path_, symbol);
+           "{} lacks {}, so it is not {}.", path_, symbol, expected_);
     }
   }
 
  private:
   std::string path_;
+  const char* expected_;
   void* handle_;
   std::string failure_;
 };
 
-}  // namespace foothill::cuda
+}  // namespace foothill

@@ -1,0 +1,64 @@
+// The adapter to oneDNN, for its interfaces of version 2.6 and of 3. It knows only small problems
+// on dense tensors, which one thread solves: see bundled.h.
+#pragma once
+
+#include <memory>
+
+#include "backend/cpu/encoder.h"
+
+namespace foothill::cpu::onednn {
+
+// Whether to give oneDNN a job that takes this many multiplications. A small one would not repay
+// loading the library and compiling its kernel.
+bool is_wanted(const Machine& machine, int64_t multiplications);
+// Whether products of bf16 should be left in that type for oneDNN, rather than widened.
+bool keeps_bf16(const Machine& machine);
+
+// In oneDNN's terms and order of axes. Only the views' dtypes, shapes and strides count.
+struct Problem {
+  enum class Kind : uint8_t { matmul, convolution, deconvolution };
+
+  // Of two bf16 matrices. A transposed second one is stored as [columns, depth].
+  static Problem product(int64_t rows, int64_t columns, int64_t depth, bool is_transposed);
+
+  Kind kind;
+  View out;  // f32
+  View source;
+  View weights;
+  // The rest is for convolutions. A bias is a vector of f32.
+  bool has_bias = false;
+  Shape strides;
+  Shape dilations;  // They count the gaps, so 0 is dense.
+  Shape padding_before;
+  Shape padding_after;
+};
+
+// The machine code for a problem.
+struct Plan;
+
+// Compiles it, or takes it from the cache. It is null if oneDNN has no fast kernel.
+std::shared_ptr<const Plan> plan_for(const Problem& problem);
+
+// Runs a plan again and again, on one thread at a time. Only the thread that owns the encoder may
+// make one.
+class Runner {
+ public:
+  Runner(CpuEncoder& run, std::shared_ptr<const Plan> plan);
+  Runner(Runner&& other) noexcept;
+  ~Runner();
+
+  // A convolution's weights are copied into the layout that its kernel wants. Those of a product
+  // are only pointed to.
+  void set_weights(const void* weights) noexcept;
+  void run(void* out, const void* source, const float* bias = nullptr) noexcept;
+
+  // Throws if a call has failed. Returns false if one was skipped because the process is exiting,
+  // which destroys oneDNN. The caller then has to do the work by itself.
+  [[nodiscard]] bool finish() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace foothill::cpu::onednn
