@@ -35,6 +35,7 @@ void describe_cases() {
   for (const auto& [name, problem] : all_problems()) {
     nlohmann::ordered_json& entry = cases[name];
     entry["op"] = kOps[static_cast<size_t>(problem.op)];
+    entry["alpha"] = problem.alpha;
     for (const Operand& operand : problem.operands) {
       entry["operands"].push_back({{"dtype", kTypes[static_cast<size_t>(operand.type)]},
                                    {"shape", operand.shape},

@@ -5,11 +5,12 @@ import importlib.metadata
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import batches
 from programs import PAIRS, Command, Program, take_turns, toolkit_info
-from report import DENSE_GROUPS, Key, Results, Samples, plot, tables
+from report import DENSE_GROUPS, FURTHER_PEERS, Key, Results, Samples, plot, tables
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/results/core.md"
@@ -47,6 +48,25 @@ def measure(foothill: Command, torch: Command, passes: int, pattern: str) -> Res
     return results
 
 
+def measure_further(foothill: Command, pattern: str) -> dict[str, Results]:
+    """In one pass, since compiling a case and NumPy's f16 take seconds."""
+    script = Path(__file__).resolve().with_name("further_peers.py")
+    description = foothill.plus("--describe").output()
+    # Inductor's pool of compilers would go on running while the peer is stopped.
+    variables = foothill.variables | {"TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    peers = [
+        Command([sys.executable, script, name], variables, description) for name in FURTHER_PEERS
+    ]
+    results: dict[str, Results] = {name: {} for name in FURTHER_PEERS}
+    for key, (*programs, ours) in take_turns([*peers, foothill], 1, pattern):
+        for name, peer in zip(FURTHER_PEERS, programs, strict=True):
+            if key in peer.traffic and key.group != "call":
+                samples = results[name].setdefault(key, Samples(ours.traffic[key]))
+                samples.peer.append(sample(peer, key))
+                samples.ours.append(sample(ours, key))
+    return results
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -57,6 +77,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--output", type=Path, help="a file for the Markdown; the docs are left alone")
     add("--passes", type=int, default=3, help="each with fresh processes")
     add("--filter", default="", help="a regex of cases; the docs are left alone")
+    add("--further", action="store_true", help="with --filter, time torch.compile and NumPy too")
     arguments = parser.parse_args()
     if arguments.passes < 1:
         parser.error("--passes must be at least 1")
@@ -89,6 +110,7 @@ def main() -> None:
     foothill = Command([programs / "bench_foothill"], device | counts | libraries)
 
     results: Results = {}
+    further: dict[str, Results] = {}
     if batched:
         torch = batches.peer_command(arguments.device, counts)
         version = torch.plus("--version").output()
@@ -97,7 +119,9 @@ def main() -> None:
         torch = Command([programs / "bench_torch"], counts)
         version = importlib.metadata.version("torch")
         results = measure(foothill, torch, arguments.passes, arguments.filter)
-        body = tables(results)
+        if not arguments.filter or arguments.further:
+            further = measure_further(foothill, arguments.filter)
+        body = tables(results, further)
 
     text = f"{machine}; PyTorch {version}; medians of {arguments.passes * PAIRS} pairs.\n\n{body}"
     print(text)
@@ -105,7 +129,7 @@ def main() -> None:
         arguments.output.write_text(text, "utf-8")
     elif not batched and not arguments.filter:
         PAGE.write_text(GENERATED.sub(lambda _: text, PAGE.read_text("utf-8")), "utf-8")
-        plot(results, PAGE.with_suffix(".png"))
+        plot({"PyTorch": results, **further}, PAGE.with_suffix(".png"))
         print(f"Wrote {PAGE} and its plot.")
 
 

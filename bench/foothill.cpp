@@ -58,7 +58,10 @@ Call prepare(const Problem& problem) {
   switch (problem.op) {
     case Op::sub:
       return bind<kWait, aclnnSubGetWorkspaceSize, aclnnSub>(
-          owner, tensor(0), tensor(1), owner->set_scalar(int64_t{1}, ACL_INT64), tensor(2));
+          owner, tensor(0), tensor(1),
+          problem.alpha == 1 ? owner->set_scalar(int64_t{1}, ACL_INT64)
+                             : owner->set_scalar(problem.alpha, ACL_DOUBLE),
+          tensor(2));
     case Op::sub_in_place:
       return bind<kWait, aclnnInplaceSubGetWorkspaceSize, aclnnInplaceSub>(
           owner, tensor(0), tensor(1), owner->set_scalar(int64_t{1}, ACL_INT64));

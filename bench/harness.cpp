@@ -39,6 +39,7 @@ std::vector<Case> cases(int64_t side) {
       {"dense", "Sub f32", same(sub, f32, 3)},
       {"dense", "Sub f32, in place", same(sub_in_place, f32, 2)},
       {"dense", "Sub f16", same(sub, f16, 3)},
+      {"dense", "Sub f16, alpha 1.5", {sub, std::vector(3, dense(f16)), 1.5}},
       {"dense", "Sub bf16", same(sub, bf16, 3)},
       {"dense", "Sub f16 with f32", {sub, {dense(f16), dense(f32), dense(f32)}}},
       {"main", "Sub f32, broadcast row", {sub, {dense(f32), row, dense(f32)}}},

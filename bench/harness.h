@@ -29,6 +29,7 @@ struct Operand {
 struct Problem {
   Op op;
   std::vector<Operand> operands;
+  double alpha = 1;  // Of Sub.
 };
 
 struct NamedProblem {

@@ -11,6 +11,7 @@ SIZES = ("64K", "1M", "64M")
 MAIN_GROUPS = ("dense", "main")
 OTHER_GROUPS = ("other-dense", "other")
 DENSE_GROUPS = ("dense", "other-dense")
+FURTHER_PEERS = ("torch.compile", "NumPy")
 
 
 class Key(NamedTuple):
@@ -126,39 +127,62 @@ def call_cost(results: Results) -> str:
     )
 
 
-def tables(results: Results) -> str:
+def further_peers(further: dict[str, Results]) -> str:
+    def summary(results: Results, size: str) -> str:
+        ratios = [samples.speedup() for key, samples in results.items() if key.size == size]
+        return f"**{geometric_mean(ratios):.2f}** ({min(ratios):.2f})" if ratios else ""
+
+    rows = [[name, *(summary(each, size) for size in SIZES)] for name, each in further.items()]
+    if not rows:
+        return ""
+    return (
+        "### Further peers\n\nThe geometric mean of the speed-ups in both lists, and the lowest.\n\n"
+        + table(["Peer", *SIZES], rows)
+    )
+
+
+def tables(results: Results, further: dict[str, Results]) -> str:
     sections = [
         speedups(results, "Main cases", MAIN_GROUPS),
         speedups(results, "Other dtypes and layouts", OTHER_GROUPS),
+        further_peers(further),
         bandwidth(results),
         call_cost(results),
     ]
     return "\n".join(section for section in sections if section)
 
 
-def plot(results: Results, path: Path) -> None:
-    cases = cases_of(results, MAIN_GROUPS + OTHER_GROUPS)
-    figure = Figure(figsize=(8, 0.36 * len(cases) + 1), layout="constrained")
-    axes = figure.subplots()
-    for place, (size, colour) in enumerate(
-        zip(SIZES, ("#9ecae1", "#4292c6", "#08306b"), strict=True)
-    ):
-        rows = [row + (place - 1) * 0.27 for row in range(len(cases))]
-        lengths = [results[Key(group, case, size)].speedup() - 1 for group, case in cases]
-        axes.barh(rows, lengths, height=0.27, left=1, color=colour, label=f"{size} elements")
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.axhline(
-        len(cases_of(results, MAIN_GROUPS)) - 0.5, color="grey", linewidth=0.8, linestyle=":"
+def plot(peers: dict[str, Results], path: Path) -> None:
+    """A panel for each size. The first peer has every case."""
+    first = next(iter(peers.values()))
+    cases = cases_of(first, MAIN_GROUPS + OTHER_GROUPS)
+    figure = Figure(figsize=(11, 0.36 * len(cases) + 1.4), layout="constrained")
+    panels = figure.subplots(1, len(SIZES), sharex=True, sharey=True)
+    colours = "#08306b", "#e08214", "#9ecae1"
+    for axes, size in zip(panels, SIZES, strict=True):
+        for place, (name, results) in enumerate(peers.items()):
+            lengths = {
+                row + (place - 1) * 0.27: results[key].speedup() - 1
+                for row, (group, case) in enumerate(cases)
+                if (key := Key(group, case, size)) in results
+            }
+            bars = list(lengths), list(lengths.values())
+            axes.barh(*bars, height=0.27, left=1, color=colours[place], label=name)
+        axes.axvline(1, color="black", linewidth=0.8)
+        border = len(cases_of(first, MAIN_GROUPS)) - 0.5
+        axes.axhline(border, color="grey", linewidth=0.8, linestyle=":")
+        axes.set_title(f"{size} elements")
+        axes.set_xscale("log")
+        ticks = [1, 2, 5, 10, 30, 100]
+        axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
+        axes.minorticks_off()
+        axes.grid(axis="x", alpha=0.3)
+        axes.set_axisbelow(True)
+    panels[0].set_xlim(left=0.7)
+    panels[0].set_yticks(range(len(cases)), [case for _, case in cases])
+    panels[0].set_ylim(len(cases) - 0.4, -0.6)
+    handles, names = panels[0].get_legend_handles_labels()
+    figure.legend(
+        handles, names, loc="outside lower center", ncols=len(names), title="Speed-up over"
     )
-    axes.set_xscale("log")
-    ticks = [1, 1.5, 2, 3, 5, 10, 20, 50]
-    axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
-    axes.minorticks_off()
-    axes.set_xlim(left=0.8)
-    axes.set_yticks(range(len(cases)), [case for _, case in cases])
-    axes.set_ylim(len(cases) - 0.4, -0.6)
-    axes.set_xlabel("Speed-up over PyTorch")
-    axes.grid(axis="x", alpha=0.3)
-    axes.set_axisbelow(True)
-    axes.legend(loc="lower right")
     figure.savefig(path, dpi=100)

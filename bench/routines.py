@@ -39,6 +39,22 @@ def results_table(results: Turns, others: list[str]) -> str:
     return table(["Case", "Dtype", "Time", *(f"Speed over {name}" for name in others)], rows)
 
 
+def lengths_table(results: Turns) -> str:
+    """The cases are named `PASS, TOKENS`, and have two heads under a causal mask."""
+    cells: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for key, turns in results.items():
+        title, tokens = key.case.split(", ")
+        scores = int(tokens) * (int(tokens) + 1)
+        nanoseconds = 1e9 * median(turn[0] for turn in turns) / scores
+        cells[title, key.size][tokens] = f"{nanoseconds:.2f} ns ({speedup(turns, 1):.2f})"
+    lengths = sorted({tokens for row in cells.values() for tokens in row}, key=int)
+    rows = [[*name, *(row.get(tokens, "") for tokens in lengths)] for name, row in cells.items()]
+    return (
+        "### Attention at length\n\nThe time for each visible score, and the speed over PyTorch.\n\n"
+        + table(["Pass", "Dtype", *(f"{int(tokens):,} tokens" for tokens in lengths)], rows)
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -69,11 +85,14 @@ def main() -> None:
     if not results:
         raise SystemExit(f"No case matches {arguments.filter!r}.")
 
+    lengths = {key: results.pop(key) for key in list(results) if key.group == "lengths"}
+    sections = [results_table(results, list(others))] if results else []
+    sections += [lengths_table(lengths)] if lengths else []
     text = (
         f"{processor()}; {info['threads']} threads, {info['instruction set']}; "
         f"PyTorch {importlib.metadata.version('torch')}; "
-        f"medians of {arguments.passes * PAIRS} turns.\n\n{results_table(results, list(others))}"
-    )
+        f"medians of {arguments.passes * PAIRS} turns.\n\n"
+    ) + "\n".join(sections)
     print(text)
     if not arguments.filter and not arguments.baseline:
         PAGE.write_text(GENERATED.sub(lambda _: text, PAGE.read_text("utf-8")), "utf-8")

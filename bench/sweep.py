@@ -14,9 +14,9 @@ PAGE = ROOT / "docs/results/pointwise.md"
 # It takes the operators and their counterparts from the parity suite's descriptions.
 WORKER = ROOT / "tests/parity/sweep_worker.py"
 SECONDS = 0.01  # The least time for one sample.
-DTYPES = ("f32", "f16")
-SLOW = 0.8
-OPERATORS_IN_A_ROW = 3
+DTYPES = ("f32", "f16", "bf16", "f64")
+SLOW = 0.9
+OPERATORS_IN_A_ROW = 2
 
 # A key's group says whether PyTorch has a preallocated output, and its size holds the dtype.
 ALLOCATES = "allocates"
@@ -48,7 +48,7 @@ def means(results: Results) -> str:
         [title, *(mean(dtypes, preallocated_only) for dtypes in columns)]
         for title, preallocated_only in (("All", False), ("PyTorch has `out=`", True))
     ]
-    return table(["Geometric mean (cases)", "Both", *DTYPES], rows)
+    return table(["Geometric mean (cases)", "All dtypes", *DTYPES], rows)
 
 
 def slow_cases(results: Results) -> str:

@@ -30,7 +30,9 @@ Call prepare(const Problem& problem) {
   for (const Operand& operand : problem.operands) t.push_back(make_tensor(operand));
   switch (problem.op) {
     case Op::sub:
-      return [t]() mutable { at::sub_out(t[2], t[0], t[1]); };
+      return [t, alpha = problem.alpha == 1 ? at::Scalar(1) : at::Scalar(problem.alpha)]() mutable {
+        at::sub_out(t[2], t[0], t[1], alpha);
+      };
     case Op::sub_in_place:
       return [t] { t[0].sub_(t[1]); };
     case Op::addcdiv:

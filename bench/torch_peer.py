@@ -34,7 +34,8 @@ def prepare(description: Json, name: str, device: str) -> Call:
     value, other = description["addcdiv_value"], description["scalar_other"]
     match case["op"], [make_tensor(operand, device) for operand in case["operands"]]:
         case "sub", [a, b, out]:
-            return lambda: torch.sub(a, b, out=out)
+            alpha = 1 if case["alpha"] == 1 else case["alpha"]
+            return lambda: torch.sub(a, b, alpha=alpha, out=out)
         case "sub_in_place", [a, b]:
             return lambda: a.sub_(b)
         case "addcdiv", [a, b, c, out]:

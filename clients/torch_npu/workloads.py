@@ -15,9 +15,11 @@ STEPS = 100
 MODEL = "distilbert/distilgpt2"
 PROMPT = "The foothills of the Alps are known for"
 NEW_TOKENS = 40
+DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
 
-# Is given a device, and returns the work that is timed. That gives the losses or the tokens.
-Workload = Callable[[str], Callable[[], Any]]
+# Is given a device and a dtype, and returns the work that is timed.
+# That gives the losses or the tokens.
+Workload = Callable[[str, Any], Callable[[], Any]]
 
 
 def training(
@@ -42,20 +44,21 @@ def training(
 def perceptron(widths: tuple[int, int, int, int], batch: int) -> Workload:
     """Three linear layers learn a random function, by SGD with momentum on the squared error."""
 
-    def prepare(device: str) -> Callable[[], Any]:
+    def prepare(device: str, dtype: Any) -> Callable[[], Any]:
         inputs = torch.randn(10, batch, widths[0])
         targets = torch.tanh(inputs @ torch.randn(widths[0], widths[3]) / widths[0] ** 0.5)
         model = nn.Sequential(
             *(nn.Linear(*widths[0:2]), nn.Tanh(), nn.Linear(*widths[1:3]), nn.Tanh()),
             nn.Linear(*widths[2:4]),
-        ).to(device)
+        ).to(device, dtype)
         optimiser = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
-        return training(model, optimiser, nn.MSELoss(), inputs.to(device), targets.to(device))
+        data = inputs.to(device, dtype), targets.to(device, dtype)
+        return training(model, optimiser, nn.MSELoss(), *data)
 
     return prepare
 
 
-def transformer(device: str) -> Callable[[], Any]:
+def transformer(device: str, dtype: Any) -> Callable[[], Any]:
     """Two layers learn to give back the previous token, by Adam on the cross-entropy."""
     vocabulary, width, length, batch = 256, 128, 64, 16
     tokens = torch.randint(vocabulary, (10, batch, length))
@@ -68,7 +71,7 @@ def transformer(device: str) -> Callable[[], Any]:
     ]
     embedding, places = nn.Embedding(vocabulary, width), nn.Embedding(length, width)
     body = nn.Sequential(*layers, nn.LayerNorm(width), nn.Linear(width, vocabulary))
-    parts = nn.ModuleList([embedding, places, body]).to(device)
+    parts = nn.ModuleList([embedding, places, body]).to(device, dtype)
 
     def model(batch: Any) -> Any:
         return body(embedding(batch) + places(torch.arange(length, device=device))).flatten(0, 1)
@@ -79,11 +82,11 @@ def transformer(device: str) -> Callable[[], Any]:
     return training(model, optimiser, nn.CrossEntropyLoss(), tokens, targets)
 
 
-def distilgpt2(device: str) -> Callable[[], Any]:
+def distilgpt2(device: str, dtype: Any) -> Callable[[], Any]:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModelForCausalLM.from_pretrained(MODEL).to(device)
+    model = AutoModelForCausalLM.from_pretrained(MODEL).to(device, dtype)
     prompt = tokenizer(PROMPT, return_tensors="pt").to(device)
     length = {"min_new_tokens": NEW_TOKENS, "max_new_tokens": NEW_TOKENS}
 
@@ -108,12 +111,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("device", choices=["cpu", "npu"])
+    parser.add_argument("dtype", choices=DTYPES)
     options = parser.parse_args()
     if options.device == "cpu":
         sys.modules["torch_npu"] = None  # type: ignore[assignment]  # transformers would import it.
     for _ in sys.stdin:
         torch.manual_seed(0)
-        work = WORKLOADS[options.workload](options.device)
+        work = WORKLOADS[options.workload](options.device, DTYPES[options.dtype])
         getattr(torch, options.device).synchronize()
         start = time.perf_counter()
         result = work()

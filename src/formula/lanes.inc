@@ -144,6 +144,29 @@ FOOTHILL_FORMULA Lanes<T> each_lane(Lanes<T> first, Rest... rest) {
   return {raw_each_lane<kFunction, T>(kFunction, first.raw, as_lanes<Lanes<T>>(rest).raw...)};
 }
 
+// A function of the platform's library on lanes of doubles. It is the library's vector form where
+// the back end has one, which is within 3 ULP. Otherwise library_NAME is called for each lane.
+#undef FOOTHILL_FROM_LIBRARY
+#ifdef FOOTHILL_VECTOR_FORM
+template <class Function, class... Arguments>
+FOOTHILL_FORMULA Lanes<double> call_vector_form(Function function, Arguments... arguments) {
+  return {function(arguments.raw...)};
+}
+#define FOOTHILL_FROM_LIBRARY(name, ...) \
+  (static_cast<void>(library_##name), call_vector_form(FOOTHILL_VECTOR_FORM(name), __VA_ARGS__))
+#else
+#define FOOTHILL_FROM_LIBRARY(name, ...) each_lane<library_##name>(__VA_ARGS__)
+#endif
+
+// `usual`, but for the rare lanes, which get kFunction(x).
+template <auto kFunction, class T>
+FOOTHILL_FORMULA Lanes<T> except_where(Truths<T> rare, Lanes<T> x, Lanes<T> usual) {
+  if (any(rare)) [[unlikely]] {
+    return select(rare, each_lane<kFunction>(x), usual);
+  }
+  return usual;
+}
+
 // Truncates. x / 0 is 0, and MIN / -1 wraps to MIN.
 template <class T>
 FOOTHILL_FORMULA T integer_quotient(T a, T b) {

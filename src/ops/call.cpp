@@ -170,6 +170,14 @@ void Call::require_either(std::string_view name, std::string_view other) const {
   fail(ACLNN_ERR_PARAM_NULLPTR, "{} and {} are both null, but one must be given.", name, other);
 }
 
+bool Call::reinterpret_halves(std::string_view input, std::string_view output) {
+  View& from = tensor(input);
+  View& to = tensor(output);
+  if (from.dtype != to.dtype || (to.dtype != f16 && to.dtype != bf16)) return false;
+  from.dtype = to.dtype = s16;
+  return true;
+}
+
 void Call::forward(const Formula& target, std::initializer_list<Passed> arguments) {
   static constexpr std::string_view kConstant = "a constant";
   std::array<Argument, Planner::kMaxParameters> numbers;

@@ -107,6 +107,9 @@ class Call {
   // rules apply, but for its dtype lists, like_first and Shapes::equal. Messages keep the client's
   // names.
   void forward(const Formula& target, std::initializer_list<Passed> arguments);
+  // If both tensors are f16 or both bf16, makes them s16 and returns true. As integers they need no
+  // conversion, and keep every bit of a NaN.
+  bool reinterpret_halves(std::string_view input, std::string_view output);
 
   // It is null unless the call was forwarded.
   TaskPtr task;

@@ -220,7 +220,7 @@ CASES: dict[str, tuple[tuple[str, ...], Callable[[torch.dtype], Case]]] = {
         lambda t: convolution(t, (4, 64, 56, 56), (64, 1, 3, 3), 1, 1, 64),
     ),
     "Causal attention, 512 tokens": (BOTH, attention),
-    "Attention's gradient": (F32, attention_gradient),
+    "Attention's gradient": (BOTH, attention_gradient),
     "Layer norm": (BOTH, layer_norm),
     "Layer norm's gradient": (F32, layer_norm_gradient),
     "RMS norm": (BF16, rms_norm),
@@ -259,6 +259,14 @@ CASES: dict[str, tuple[tuple[str, ...], Callable[[torch.dtype], Case]]] = {
     ),
 }
 
+# Causal attention of two heads, whose time should grow with the square of the tokens and no faster.
+LENGTHS = {
+    f"{title}, {tokens}": (BOTH, partial(case, heads=2, tokens=tokens))
+    for title, case in (("Forward", attention), ("Backward", attention_gradient))
+    for tokens in (1024, 4096, 16384)
+}
+GROUPS = {"routines": CASES, "lengths": LENGTHS}
+
 
 def main(side: str) -> None:
     device = Device("auto") if side == "foothill" else None
@@ -266,12 +274,17 @@ def main(side: str) -> None:
         torch.set_num_threads(1)
 
     def prepare(key: str, cleanup: ExitStack) -> Call:
-        _, title, dtype = key.split("/")
+        group, title, dtype = key.split("/")
         torch.manual_seed(0)
-        name, arguments, peer = CASES[title][1](DTYPE_BY_NAME[dtype])
+        name, arguments, peer = GROUPS[group][title][1](DTYPE_BY_NAME[dtype])
         return foothill_call(device, name, arguments, cleanup) if device else peer
 
-    keys = (f"routines/{title}/{dtype}" for title, (dtypes, _) in CASES.items() for dtype in dtypes)
+    keys = (
+        f"{group}/{title}/{dtype}"
+        for group, cases in GROUPS.items()
+        for title, (dtypes, _) in cases.items()
+        for dtype in dtypes
+    )
     serve(keys, prepare)
 
 

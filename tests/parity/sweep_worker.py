@@ -13,7 +13,7 @@ from subject import Subject
 from timing import Call, foothill_call, serve
 
 SHAPE = (1024, 1024)
-DTYPES = ("f32", "f16")
+DTYPES = ("f32", "f16", "bf16", "f64")
 ALLOCATES, PREALLOCATED = "allocates", "out"
 
 

@@ -44,7 +44,8 @@ bool isolate(std::fstream& file) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  std::fstream file(count == 2 ? arguments[1] : "", std::ios::in | std::ios::out | std::ios::binary);
+  std::fstream file(count == 2 ? arguments[1] : "",
+                    std::ios::in | std::ios::out | std::ios::binary);
   if (isolate(file) && file.flush()) return 0;
   std::fputs("usage: foothill_isolate LIBRARY, a writable 64-bit ELF file with a soname\n", stderr);
   return 1;

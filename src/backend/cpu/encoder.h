@@ -58,6 +58,7 @@ class CpuEncoder final : public Encoder {
   bool fused(const NormGradient& gradient) override;
   bool fused(const Rotary& rotary) override;
   bool fused(const Reverse& reverse) override;
+  bool fused(const Linear& linear) override;
   bool fused(const QuantisedMatmul& matmul) override;
   bool fused(const Convolution& convolution) override;
   bool fused(const Pool& pool) override;

@@ -61,7 +61,9 @@ std::vector<const InstructionSet*> available_instruction_sets() {
   return sets;
 }
 
-bool is_automatic(std::string_view name) { return name.empty() || equal_ignoring_case(name, "auto"); }
+bool is_automatic(std::string_view name) {
+  return name.empty() || equal_ignoring_case(name, "auto");
+}
 
 const InstructionSet& choose_instruction_set(std::string_view name) {
   std::vector<std::string_view> names{"auto"};

@@ -33,7 +33,7 @@ struct Kernel {
   using Mode = uint32_t;
   // Stores go straight to memory. Every row of the output must then be vector-aligned.
   static constexpr Mode kBypassCache = 1;
-  // With kBypassCache: the inputs come from main memory too, rather than from buffers.
+  // The operands are too large for the core's own caches, so the kernel prefetches them.
   static constexpr Mode kFetchAhead = 1 << kMaxOperands;
 
   // The length is a multiple of `step`.

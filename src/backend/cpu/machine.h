@@ -19,7 +19,8 @@ struct Machine {
   bool decomposes = false;      // Whether to decline all fused primitives.
   // Whether oneDNN gets all that it can take, or nothing. If absent, it gets what pays.
   std::optional<bool> onednn;
-  // Each queue has its own of these two.
+  // Each queue has its own of these three.
+  mutable bool went_backwards = false;  // Through the last large pointwise task.
   std::shared_ptr<Scratch> scratch = std::make_shared<Scratch>();
   MemoryAccount* account = nullptr;
 };

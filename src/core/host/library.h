@@ -13,7 +13,9 @@ class Library {
  public:
   // `expected` says what it should be, for the message about a symbol that it lacks.
   Library(std::string path, const char* expected)
-      : path_(std::move(path)), expected_(expected), handle_(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+      : path_(std::move(path)),
+        expected_(expected),
+        handle_(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
     if (handle_ == nullptr) failure_ = dlerror();
   }
 
@@ -25,8 +27,8 @@ class Library {
   void bind(Function*& function, const char* symbol) const {
     function = reinterpret_cast<Function*>(dlsym(handle_, symbol));
     if (function == nullptr) {
-      fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-           "{} lacks {}, so it is not {}.", path_, symbol, expected_);
+      fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "{} lacks {}, so it is not {}.", path_, symbol,
+           expected_);
     }
   }
 

@@ -162,6 +162,7 @@ class Encoder {
   virtual bool fused(const NormGradient& /*gradient*/) { return false; }
   virtual bool fused(const Rotary& /*rotary*/) { return false; }
   virtual bool fused(const Reverse& /*reverse*/) { return false; }
+  virtual bool fused(const Linear& /*linear*/) { return false; }
   virtual bool fused(const QuantisedMatmul& /*matmul*/) { return false; }
   virtual bool fused(const Convolution& /*convolution*/) { return false; }
   virtual bool fused(const Pool& /*pool*/) { return false; }

@@ -82,6 +82,13 @@ struct Reverse {
 
 // ---- Products
 
+// A Matmul without batch axes, to each row of which a vector is added before it is rounded. The
+// output is not empty, and shares no byte with the vector.
+struct Linear {
+  Matmul product;
+  View bias;
+};
+
 // A Matmul without batch axes, whose second matrix stands for (values + offsets) * scales.
 struct QuantisedMatmul {
   View out;

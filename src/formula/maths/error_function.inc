@@ -20,10 +20,10 @@ FOOTHILL_FORMULA Floats erf(Floats x) {
 // The normal density has left nothing of any float from here on.
 inline constexpr float kNormalTailEnd = 19;
 
-// exp(correction - a * b)
-FOOTHILL_FORMULA TailedExponential corrected_gaussian(Floats a, Floats b, Floats correction) {
+// correction - a * b
+FOOTHILL_FORMULA Exponent gaussian_exponent(Floats a, Floats b, Floats correction) {
   const Floats high = fused(-a, b, correction);
-  return falling_exp({high, fused(-a, b, -high) + correction});
+  return {high, fused(-a, b, -high) + correction};
 }
 
 // offset + g, where the normal distribution function at -t is exp(g - t^2 / 2) / (t + 2).
@@ -41,17 +41,20 @@ FOOTHILL_FORMULA Floats normal_tail_correction(Floats v, double offset) {
 FOOTHILL_FORMULA Floats erfc(Floats x) {
   const Floats t = at_most(abs(x), kNormalTailEnd);
   const Floats sum = t + 1.4142135F;
-  const auto e = corrected_gaussian(t, t, normal_tail_correction(t / sum, kLn2 / 2));
+  const auto e = falling_exp(gaussian_exponent(t, t, normal_tail_correction(t / sum, kLn2 / 2)));
   const Floats tail = e.value / sum * e.scale;
   return select(x < 0, 2 - tail, tail);
 }
 
 // x times the normal distribution function at x.
 FOOTHILL_FORMULA Floats gelu(Floats x) {
-  const Floats t = at_most(abs(x), kNormalTailEnd);
+  // Nothing is left of the tail by here, and its power of two can still be applied in one step.
+  const Floats t = at_most(abs(x), 15);
   const Floats v = t / (t + 2);
-  const auto e = corrected_gaussian(t, 0.5F * t, normal_tail_correction(v, 0));
-  return (x * one_if<Floats>(x > 0)) - (v * e.value * e.scale);
+  const Exponent z = gaussian_exponent(t, 0.5F * t, normal_tail_correction(v, 0));
+  const auto [shifted_n, rest] = exp_parts(z.high);
+  const Floats tail = times_power_of_two(v * exp_near_zero(rest + z.low), shifted_n);
+  return (x * one_if<Floats>(x > 0)) - tail;
 }
 
 // factor times the derivative of gelu. At -t that is (root - t) * exp(h(v) - t^2 / 2), and at t
@@ -61,7 +64,7 @@ FOOTHILL_FORMULA Floats times_gelu_slope(Floats factor, Floats x) {
   const Floats t = at_most(abs(x), kNormalTailEnd);
   const Floats h = polynomial(t / (t + 2), -0.40785092F, -0.5312337F, -0.08531241F, 0.052142724F,
                               0.07454015F, -0.04437157F, 0.11958001F, -0.14742444F, 0.050999418F);
-  const auto e = corrected_gaussian(t, 0.5F * t, h);
+  const auto e = falling_exp(gaussian_exponent(t, 0.5F * t, h));
   const Floats tail = fused(kRoot - t, e.value, lost_in_float(kRoot) * e.value);
   return select(x < 0, factor * tail * e.scale, factor * fused(-tail, e.scale, 1));
 }

@@ -1,5 +1,5 @@
-// Exponentials, logarithms and tanh. Floats use minimax polynomials and are within 2 ULP; doubles
-// go to the platform's library.
+// Exponentials, logarithms and tanh. Floats use minimax polynomials and are within 2 ULP. Most
+// functions of doubles go to the platform's library.
 
 inline constexpr double kLn2 = 0.69314718055994530942;
 inline constexpr double kLog2E = 1.44269504088896340736;
@@ -22,8 +22,12 @@ FOOTHILL_FORMULA Lanes<float> power_of_two(Lanes<float> shifted_n, int offset) {
 
 // value * 2^n, for n within +-252. Two factors let it overflow, and underflow with one rounding.
 FOOTHILL_FORMULA Lanes<float> times_power_of_two(Lanes<float> value, Lanes<float> shifted_n) {
+#ifdef FOOTHILL_HAS_SCALE
+  return {raw_scale(value.raw, (shifted_n - kExponentShifter).raw)};
+#else
   const auto half = (bits_of(shifted_n) >> 1) << 23;
   return value * reinterpret<float>(half) * reinterpret<float>((bits_of(shifted_n) << 23) - half);
+#endif
 }
 
 // x = n * ln(2) + rest, with |rest| <= ln(2) / 2.
@@ -43,6 +47,11 @@ FOOTHILL_FORMULA Lanes<float> exp_curvature(Lanes<float> r) {
   return polynomial(r, 0.49999997F, 0.16666546F, 0.041667435F, 0.008366259F, 0.0013870646F);
 }
 
+// e^r, for the same r.
+FOOTHILL_FORMULA Lanes<float> exp_near_zero(Lanes<float> r) {
+  return fused(fused(exp_curvature(r), r, 1), r, 1);
+}
+
 // 2^r, for |r| <= 1 / 2.
 FOOTHILL_FORMULA Lanes<float> exp2_near_zero(Lanes<float> r) {
   return polynomial(r, 1, 0.6931472F, 0.24022648F, 0.055503596F, 0.009618499F, 0.001339097F,
@@ -51,7 +60,7 @@ FOOTHILL_FORMULA Lanes<float> exp2_near_zero(Lanes<float> r) {
 
 FOOTHILL_FORMULA Lanes<float> exp(Lanes<float> x) {
   const auto [shifted_n, r] = exp_parts(at_most(at_least(x, -150), 150));
-  return times_power_of_two(fused(fused(exp_curvature(r), r, 1), r, 1), shifted_n);
+  return times_power_of_two(exp_near_zero(r), shifted_n);
 }
 
 FOOTHILL_FORMULA Lanes<float> exp2(Lanes<float> x) {
@@ -174,7 +183,6 @@ FOOTHILL_FORMULA Lanes<float> log1p_up_to_one(Lanes<float> x) {
 // ---- Doubles
 
 // A GPU overloads these names, so each_lane needs functions that have only one meaning.
-FOOTHILL_FORMULA double library_exp(double x) { return ::exp(x); }
 FOOTHILL_FORMULA double library_exp2(double x) { return ::exp2(x); }
 FOOTHILL_FORMULA double library_expm1(double x) { return ::expm1(x); }
 FOOTHILL_FORMULA double library_tanh(double x) { return ::tanh(x); }
@@ -183,15 +191,89 @@ FOOTHILL_FORMULA double library_log2(double x) { return ::log2(x); }
 FOOTHILL_FORMULA double library_log10(double x) { return ::log10(x); }
 FOOTHILL_FORMULA double library_log1p(double x) { return ::log1p(x); }
 
-FOOTHILL_FORMULA Lanes<double> exp(Lanes<double> x) { return each_lane<library_exp>(x); }
-FOOTHILL_FORMULA Lanes<double> exp2(Lanes<double> x) { return each_lane<library_exp2>(x); }
-FOOTHILL_FORMULA Lanes<double> expm1(Lanes<double> x) { return each_lane<library_expm1>(x); }
-FOOTHILL_FORMULA Lanes<double> tanh(Lanes<double> x) { return each_lane<library_tanh>(x); }
-FOOTHILL_FORMULA Lanes<double> log(Lanes<double> x) { return each_lane<library_log>(x); }
-FOOTHILL_FORMULA Lanes<double> log2(Lanes<double> x) { return each_lane<library_log2>(x); }
-FOOTHILL_FORMULA Lanes<double> log10(Lanes<double> x) { return each_lane<library_log10>(x); }
-FOOTHILL_FORMULA Lanes<double> log1p(Lanes<double> x) { return each_lane<library_log1p>(x); }
+// The first part is short, so its product with an exponent is exact.
+inline constexpr double kLn2High = 0x1.62e42feep-1;
+inline constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
+
+// The library's vector form is 3 ULP off, and many activations build on this one. It is within 1.
+FOOTHILL_FORMULA Lanes<double> exp(Lanes<double> x) {
+  // Adding this rounds to an integer n, and leaves n + 2046 in the low bits of the sum.
+  constexpr double kShifter = 0x1.8p52 + 2046;
+  x = at_most(at_least(x, -750), 750);
+  const auto shifted_n = mul_add(x, kLog2E, kShifter);
+  const auto n = shifted_n - kShifter;
+  const auto high = mul_add(n, -kLn2High, x);
+  const auto low = n * -kLn2Low;
+  const auto r = high + low;
+  // (e^r - 1 - r) / r^2
+  const auto curvature = polynomial(
+      r, 0.5000000000000001, 0.16666666666666669, 0.041666666666624136, 0.008333333333330063,
+      0.001388888891720967, 0.00019841269863050506, 2.4801521302241082e-05, 2.7557268464831627e-06,
+      2.7620085455018414e-07, 2.510038319586702e-08);
+  const auto value = 1 + (high + mul_add(r * r, curvature, low));
+#ifdef FOOTHILL_HAS_SCALE
+  return {raw_scale(value.raw, n.raw)};
+#else
+  // Two factors let it overflow, and underflow with one rounding.
+  const auto bits = reinterpret<uint64_t>(shifted_n);
+  const auto half = (bits >> 1) << 52;
+  return value * reinterpret<double>(half) * reinterpret<double>((bits << 52) - half);
+#endif
+}
+
+FOOTHILL_FORMULA Lanes<double> exp2(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(exp2, x); }
+FOOTHILL_FORMULA Lanes<double> expm1(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(expm1, x); }
+FOOTHILL_FORMULA Lanes<double> tanh(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(tanh, x); }
+FOOTHILL_FORMULA Lanes<double> log2(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(log2, x); }
+FOOTHILL_FORMULA Lanes<double> log1p(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(log1p, x); }
 FOOTHILL_FORMULA Lanes<double> log1p_up_to_one(Lanes<double> x) { return log1p(x); }
+
+// A positive normal x is 2^exponent * (1 + fraction), with 1 + fraction between sqrt(1 / 2) and
+// sqrt(2). Its logarithm is that of the power, plus fraction - shortfall.
+struct DoubleLogParts {
+  explicit FOOTHILL_FORMULA DoubleLogParts(Lanes<double> x)
+      : is_special(!(x >= 0x1p-1022 && x < kInfinity)) {
+    constexpr uint64_t kBitsOfOne = 0x3ff0000000000000;
+    constexpr uint64_t kBitsOfRootHalf = 0x3fe6a09e667f3bcd;
+    const auto bits = reinterpret<uint64_t>(x);
+    const auto biased = (bits + (kBitsOfOne - kBitsOfRootHalf)) >> 52;
+    const auto shift = Lanes<double>::constant(0x1.8p52);
+    exponent = reinterpret<double>(reinterpret<uint64_t>(shift) + biased) - (shift + 1023);
+    fraction = reinterpret<double>(bits + kBitsOfOne - (biased << 52)) - 1;
+    // ln(1 + f) is 2 * atanh(s), which is 2s + s^3 * series, and 2s is f - s * f.
+    const auto s = fraction / (2 + fraction);
+    const auto series = polynomial(s * s, 0.666666666666667, 0.3999999999989949, 0.2857142862598255,
+                                   0.22222211133642084, 0.18182889209266595, 0.1533171880828007,
+                                   0.14616484198366603);
+    const auto half_square = 0.5 * fraction * fraction;
+    shortfall = mul_add(-s, mul_add(s * s, series, half_square), half_square);
+  }
+
+  Truths<double> is_special;  // The rest means nothing there.
+  Lanes<double> exponent;
+  Lanes<double> fraction;
+  Lanes<double> shortfall;
+};
+
+// The library's vector form is slower, and less exact.
+FOOTHILL_FORMULA Lanes<double> log(Lanes<double> x) {
+  const DoubleLogParts parts(x);
+  const auto small = parts.fraction + mul_add(parts.exponent, kLn2Low, -parts.shortfall);
+  return except_where<library_log>(parts.is_special, x, mul_add(parts.exponent, kLn2High, small));
+}
+
+// Programs count digits with it, and the library's vector form misses at some powers of ten.
+FOOTHILL_FORMULA Lanes<double> log10(Lanes<double> x) {
+  const DoubleLogParts parts(x);
+  // Both products of this short part are exact, and the error of their sum is kept.
+  const auto head = reinterpret<double>(bits_of(parts.fraction) & -(int64_t{1} << 32));
+  const auto power = parts.exponent * 0x1.34413508p-2;
+  const auto lead = head * 0x1.bcb7b15p-2;
+  const auto sum = power + lead;
+  const auto small = mul_add(parts.exponent, 0x1.f79fef311f12bp-34, head * 0x1.37287195355bbp-33);
+  const auto rest = mul_add((parts.fraction - head) - parts.shortfall, kLog10E, small);
+  return except_where<library_log10>(parts.is_special, x, sum + (rest + ((power - sum) + lead)));
+}
 
 // ---- The complex exponential, with the special values of C99's Annex G
 

@@ -7,17 +7,11 @@ FOOTHILL_FORMULA double library_asinh(double x) { return ::asinh(x); }
 FOOTHILL_FORMULA double library_acosh(double x) { return ::acosh(x); }
 FOOTHILL_FORMULA double library_atanh(double x) { return ::atanh(x); }
 
-FOOTHILL_FORMULA Lanes<double> sinh(Lanes<double> x) { return each_lane<library_sinh>(x); }
-FOOTHILL_FORMULA Lanes<double> cosh(Lanes<double> x) { return each_lane<library_cosh>(x); }
-FOOTHILL_FORMULA Lanes<double> asinh(Lanes<double> x) { return each_lane<library_asinh>(x); }
-FOOTHILL_FORMULA Lanes<double> acosh(Lanes<double> x) { return each_lane<library_acosh>(x); }
-FOOTHILL_FORMULA Lanes<double> atanh(Lanes<double> x) { return each_lane<library_atanh>(x); }
-
-// `usual`, but for the rare lanes, which get kFunction(x).
-template <auto kFunction>
-FOOTHILL_FORMULA Lanes<float> except_where(Truths<float> rare, Lanes<float> x, Lanes<float> usual) {
-  return any(rare) ? select(rare, each_lane<kFunction>(x), usual) : usual;
-}
+FOOTHILL_FORMULA Lanes<double> sinh(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(sinh, x); }
+FOOTHILL_FORMULA Lanes<double> cosh(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(cosh, x); }
+FOOTHILL_FORMULA Lanes<double> asinh(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(asinh, x); }
+FOOTHILL_FORMULA Lanes<double> acosh(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(acosh, x); }
+FOOTHILL_FORMULA Lanes<double> atanh(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(atanh, x); }
 
 // ---- sinh and cosh, by the addition formulas, which need no division
 

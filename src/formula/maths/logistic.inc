@@ -34,8 +34,7 @@ struct BinaryExponential {
 
 FOOTHILL_FORMULA BinaryExponential binary_exponential(Floats high, Floats low) {
   const auto [shifted_n, rest] = exp_parts(high);
-  const Floats r = rest + low;
-  return {fused(fused(exp_curvature(r), r, 1), r, 1),
+  return {exp_near_zero(rest + low),
           bits_of(shifted_n) - bits_of(Floats::constant(kExponentShifter))};
 }
 

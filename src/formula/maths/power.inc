@@ -61,7 +61,7 @@ FOOTHILL_FORMULA Lanes<float> pow(Lanes<float> base, Lanes<float> exponent) {
 FOOTHILL_FORMULA double library_pow(double base, double exponent) { return ::pow(base, exponent); }
 
 FOOTHILL_FORMULA Lanes<double> pow(Lanes<double> base, Lanes<double> exponent) {
-  return each_lane<library_pow>(base, exponent);
+  return FOOTHILL_FROM_LIBRARY(pow, base, exponent);
 }
 
 // By repeated squaring, which wraps. A negative exponent gives 0, unless the base is 1 or -1.

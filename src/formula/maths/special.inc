@@ -13,19 +13,10 @@ FOOTHILL_FORMULA Lanes<double> coarse_wave(Lanes<double> x) {
                     -2.18708194121269e-07);
 }
 
-// Of a positive normal number 2^exponent * m, from the series of 2 * atanh((m - 1) / (m + 1)).
+// Of a positive normal number.
 FOOTHILL_FORMULA Lanes<double> coarse_log(Lanes<double> x) {
-  constexpr uint64_t kBitsOfOne = 0x3ff0000000000000;
-  constexpr uint64_t kBitsOfRootHalf = 0x3fe6a09e667f3bcd;
-  const auto bits = reinterpret<uint64_t>(x);
-  const auto biased = (bits + (kBitsOfOne - kBitsOfRootHalf)) >> 52;
-  const auto m = reinterpret<double>(bits + kBitsOfOne - (biased << 52));
-  const auto shift = Lanes<double>::constant(kIntegerShift<double>);
-  const auto exponent = reinterpret<double>(reinterpret<uint64_t>(shift) + biased) - (shift + 1023);
-  const auto ratio = (m - 1) / (m + 1);
-  const auto series =
-      polynomial(ratio * ratio, 2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13);
-  return mul_add(ratio, series, exponent * kLn2);
+  const DoubleLogParts parts(x);
+  return mul_add(parts.exponent, kLn2, parts.fraction - parts.shortfall);
 }
 
 // ---- Sinc
@@ -39,15 +30,12 @@ FOOTHILL_FORMULA Lanes<float> sinc(Lanes<float> x) {
   return select(x == 0, 1, in_double<CoarseSinc>(x) + 0);
 }
 
-FOOTHILL_FORMULA double precise_sinc(double x) {
-  if (x == 0) return 1;
-  const double nearest = ::rint(x);
-  if (x == nearest && ::fabs(x) < kInfinity) return 0;
-  const double ratio = ::sin(kPi * (x - nearest)) / (kPi * x);
-  return nearest == 2 * ::rint(nearest / 2) ? ratio : -ratio;
+FOOTHILL_FORMULA Lanes<double> sinc(Lanes<double> x) {
+  const auto nearest = round(x);
+  const auto ratio = sin(kPi * (x - nearest)) / (kPi * x);
+  const auto usual = select(nearest == 2 * round(nearest * 0.5), ratio, -ratio);
+  return select(x == nearest && is_finite(x), one_if<Lanes<double>>(x == 0), usual);
 }
-
-FOOTHILL_FORMULA Lanes<double> sinc(Lanes<double> x) { return each_lane<precise_sinc>(x); }
 
 // ---- The gamma family. A negative x is reflected to 1 - x. The recurrence then carries the
 // argument four steps up, to where a polynomial can stand in for Stirling's series.
@@ -97,57 +85,94 @@ struct CoarseDigamma {
 
 // The coarse forms know nothing of poles, infinities and NaN, and near a root they cancel too many
 // of their digits.
-template <class Coarse, auto kPrecise>
-FOOTHILL_FORMULA Lanes<float> coarse_or_precise(Lanes<float> x) {
-  const auto coarse = in_double<Coarse>(x);
-  const auto hard = abs(coarse) < 0x1p-10 || (x <= 0 && x == round(x)) || !is_finite(x);
-  if (any(hard)) [[unlikely]] {
-    return select(hard, each_lane<kPrecise>(x), coarse);
-  }
-  return coarse;
-}
-
-// log(x) - digamma(x) - 1 / (2 * x), for x >= 10. The coefficients are Bernoulli's B(n) / n.
-FOOTHILL_FORMULA double digamma_tail(double x) {
-  constexpr double kCoefficients[] = {1.0 / 12,  -691.0 / 32760, 1.0 / 132, -1.0 / 240,
-                                      1.0 / 252, -1.0 / 120,     1.0 / 12};
-  double sum = 0;
-  for (const double coefficient : kCoefficients) sum = (sum + coefficient) / (x * x);
-  return sum;
-}
-
-// Below 10 it is the difference from the value at the root, term by term, so nothing cancels.
-FOOTHILL_FORMULA double positive_digamma(double x) {
-  constexpr int kSteps = 10;
-  constexpr double kRoot = 1.4616321449683622;
-  constexpr double kRestOfRoot = 9.549995429965697e-17;
-  if (x >= kSteps) return ::log(x) - (0.5 / x) - digamma_tail(x);
-  const double distance = (x - kRoot) - kRestOfRoot;
-  const double end = x + kSteps;
-  const double end_of_root = kRoot + kSteps;
-  double sum = (digamma_tail(end_of_root) - digamma_tail(end)) +
-               (0.5 * distance / (end * end_of_root)) + ::log1p(distance / end_of_root);
-  for (int step = kSteps - 1; step >= 0; --step) sum += distance / (kRoot + step) / (x + step);
-  return sum;
-}
-
-// At zero it has the limit from that side. The other poles have no side, and give NaN.
-FOOTHILL_FORMULA double precise_digamma(double x) {
-  if (x == 0) return -1 / x;
-  if (!(x < 0)) return positive_digamma(x);
-  const double fraction = x - ::rint(x);
-  return fraction == 0 ? kNaN : positive_digamma(1 - x) - (kPi / ::tan(kPi * fraction));
+FOOTHILL_FORMULA Truths<float> needs_precise_form(Lanes<float> x, Lanes<float> coarse) {
+  return abs(coarse) < 0x1p-10 || (x <= 0 && x == round(x)) || !is_finite(x);
 }
 
 FOOTHILL_FORMULA Lanes<float> lgamma(Lanes<float> x) {
-  return coarse_or_precise<CoarseLgamma, library_lgamma>(x);
+  const auto coarse = in_double<CoarseLgamma>(x);
+  return except_where<library_lgamma>(needs_precise_form(x, coarse), x, coarse);
 }
-FOOTHILL_FORMULA Lanes<double> lgamma(Lanes<double> x) { return each_lane<library_lgamma>(x); }
+
+// Below 10, the recurrence carries x to 2 + t, with t from -3/4 to 1/4. The roots at 1 and 2 then
+// lie at t = 0, which is a factor. From 10 on it is Stirling's series.
+FOOTHILL_FORMULA Lanes<double> lgamma(Lanes<double> x) {
+  constexpr int kSteps = 10;
+  constexpr double kLogOfRootTwoPiLessHalf = 0.41893853320467274;
+  const auto is_large = x >= kSteps;
+  const auto n = floor(x + 0.75);
+  const auto t = x - n;
+  auto product = select(n == 0, mul_add(x, x, x), select(n == 1 || is_large, x, 1));
+  for (int step = 2; step < kSteps; ++step) {
+    product = select(n > step && !is_large, product * (t + step), product);
+  }
+  const auto logarithm = log(product);
+  const auto near_two =
+      polynomial(t, 0.42278433509846713, 0.3224670334241132, -0.06735230105319823,
+                 0.02058080842778444, -0.007385551028649568, 0.0028905103307947477,
+                 -0.001192753913439862, 0.0005096695185614742, -0.00022315470468798278,
+                 9.945780353777825e-05, -4.492679365957888e-05, 2.0500993799998817e-05,
+                 -9.445886656193155e-06, 4.426760701307675e-06, -1.8662273006662246e-06,
+                 1.0097988830992574e-06, -1.2200711395016354e-06, -1.8113133156469553e-06,
+                 -2.578971781823122e-06, -1.5632566725962541e-06, -4.938973877783741e-07);
+  auto result = mul_add(t, near_two, select(n < 2, -logarithm, logarithm));
+  if (any(is_large)) {
+    const auto inverse = 1 / x;
+    const auto series = polynomial(inverse * inverse, 1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680,
+                                   1.0 / 1188, -691.0 / 360360, 1.0 / 156);
+    const auto rest = mul_add(inverse, series, kLogOfRootTwoPiLessHalf);
+    result = select(is_large, mul_add(x - 0.5, logarithm - 1, rest), result);
+  }
+  return except_where<library_lgamma>(!(x > 0 && x < kInfinity), x, result);
+}
+
+// log(x) - digamma(x) - 1 / (2 * x), for x >= 10. The coefficients are Bernoulli's B(n) / n.
+FOOTHILL_FORMULA Lanes<double> digamma_tail(Lanes<double> x) {
+  const auto inverse = 1 / (x * x);
+  return inverse * polynomial(inverse, 1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132,
+                              -691.0 / 32760, 1.0 / 12);
+}
+
+// Below 10 it is the difference from the value at the root, term by term, so that little cancels.
+FOOTHILL_FORMULA Lanes<double> positive_digamma(Lanes<double> x) {
+  constexpr int kSteps = 10;
+  constexpr double kRoot = 1.4616321449683622;
+  constexpr double kRestOfRoot = 9.549995429965697e-17;
+  constexpr double kEndOfRoot = kRoot + kSteps;
+  const auto distance = (x - kRoot) - kRestOfRoot;
+  const auto end = x + kSteps;
+  auto sum = (digamma_tail(Lanes<double>::constant(kEndOfRoot)) - digamma_tail(end)) +
+             (0.5 * distance / (end * kEndOfRoot)) + log1p(distance / kEndOfRoot);
+  for (int step = kSteps - 1; step >= 0; --step) {
+    sum = sum + (distance / ((kRoot + step) * (x + step)));
+  }
+  if (!any(x >= kSteps)) return sum;
+  return select(x >= kSteps, log(x) - (0.5 / x) - digamma_tail(x), sum);
+}
+
+// At zero it has the limit from that side. The other poles have no side, and give NaN.
+struct PreciseDigamma {
+  static FOOTHILL_FORMULA Lanes<double> apply(Lanes<double> x) {
+    auto result = positive_digamma(select(x < 0, 1 - x, x));
+    if (any(x < 0)) {
+      const auto fraction = x - round(x);
+      const auto reflected = result - (kPi / tan(kPi * fraction));
+      result = select(x < 0, select(fraction == 0, kNaN, reflected), result);
+    }
+    return select(x == 0, -1 / x, result);
+  }
+};
+
+FOOTHILL_FORMULA Lanes<double> digamma(Lanes<double> x) { return PreciseDigamma::apply(x); }
 
 FOOTHILL_FORMULA Lanes<float> digamma(Lanes<float> x) {
-  return coarse_or_precise<CoarseDigamma, precise_digamma>(x);
+  const auto coarse = in_double<CoarseDigamma>(x);
+  const auto is_hard = needs_precise_form(x, coarse);
+  if (any(is_hard)) [[unlikely]] {
+    return select(is_hard, in_double<PreciseDigamma>(x), coarse);
+  }
+  return coarse;
 }
-FOOTHILL_FORMULA Lanes<double> digamma(Lanes<double> x) { return each_lane<precise_digamma>(x); }
 
 // ---- The inverse of erf. As Giles observed, erfinv(x) / x is a gentle function of the depth
 // -log(1 - x^2), and comes near to its square root.

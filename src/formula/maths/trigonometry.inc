@@ -17,15 +17,6 @@ FOOTHILL_FORMULA double library_atan2(double y, double x) { return ::atan2(y, x)
 // Beyond this, 72 bits of pi are too few, and the C library takes over.
 inline constexpr float kLargestReducible = 0x1p20F;
 
-template <auto kFunction>
-FOOTHILL_FORMULA Lanes<float> unless_irreducible(Lanes<float> angle, Lanes<float> result) {
-  const auto irreducible = abs(angle) > kLargestReducible;
-  if (any(irreducible)) [[unlikely]] {
-    return select(irreducible, each_lane<kFunction>(angle), result);
-  }
-  return result;
-}
-
 // Adding this rounds to an integer, which the sum then holds in its lowest bits.
 template <class T>
 inline constexpr T kIntegerShift = sizeof(T) == 4 ? 0x1.8p23 : 0x1.8p52;
@@ -55,7 +46,7 @@ FOOTHILL_FORMULA Lanes<T> leading_sin(Lanes<T> size) {
   return times_sign(curve, reinterpret<T>(bits_of(shifted) << (kSignBit - 1)));
 }
 
-// These three take angles up to kLargestReducible.
+// These two take angles up to kLargestReducible.
 
 template <class T>
 FOOTHILL_FORMULA Lanes<T> reducible_sin(Lanes<T> angle) {
@@ -67,29 +58,36 @@ FOOTHILL_FORMULA Lanes<T> reducible_cos(Lanes<T> angle) {
   return leading_sin<1>(abs(angle));
 }
 
-// Without its nearest two poles, the tangent is almost a polynomial. Only doubles hold the distance
-// to them well enough.
-struct ReducibleTan {
-  static FOOTHILL_FORMULA Lanes<double> apply(Lanes<double> size) {
-    constexpr double kEvenShift = 2 * kIntegerShift<double>;
-    const auto rest = minus_quarter_turns(size, fused(size, 2 / kPi, kEvenShift) - kEvenShift);
-    const auto square = rest * rest;
-    const auto series =
-        polynomial(square, 2.46740110300151, -0.177533042385844, -0.00434617647449059,
-                   -0.000172573112156358, -7.03189650699548e-06, -4.71072787500386e-07);
-    return rest * series / mul_add(-rest, rest, kPi * kPi / 4);
-  }
-};
+// The reduced angle and its tangent are each the sum of two floats. In every second quadrant the
+// result is the reciprocal, which would double the error of a single one.
+FOOTHILL_FORMULA Lanes<float> reducible_tan(Lanes<float> size) {
+  const auto shifted = fused(size, 2 / kPi, kIntegerShift<float>);
+  const auto count = shifted - kIntegerShift<float>;
+  const auto coarse = fused(count, -0x1.921fb6p+0, size);
+  const auto step = count * 0x1.777a5cp-25;
+  const auto rest = coarse + step;  // Between -0.83 and 0.83.
+  const auto rest_low =
+      ((coarse - rest) + step) + fused(count, 0x1.ee59dap-50, fused(count, 0x1.777a5cp-25, -step));
+  const auto square = rest * rest;
+  const auto series = polynomial(square, 0.33333376F, 0.13331792F, 0.054155327F, 0.020805743F,
+                                 0.012030493F, -0.0013755615F, 0.0050753737F);
+  const auto excess = fused(square, fused(rest, series, rest_low), rest_low);
+  const auto tangent = rest + excess;
+  const auto tangent_low = (rest - tangent) + excess;
+  const auto inverse = -1 / tangent;
+  const auto error = fused(inverse, tangent_low, fused(inverse, tangent, 1));
+  return select((bits_of(shifted) << 31) < 0, fused(inverse, error, inverse), tangent);
+}
 
 FOOTHILL_FORMULA Lanes<float> sin(Lanes<float> angle) {
-  return unless_irreducible<library_sin>(angle, reducible_sin(angle));
+  return except_where<library_sin>(abs(angle) > kLargestReducible, angle, reducible_sin(angle));
 }
 FOOTHILL_FORMULA Lanes<float> cos(Lanes<float> angle) {
-  return unless_irreducible<library_cos>(angle, reducible_cos(angle));
+  return except_where<library_cos>(abs(angle) > kLargestReducible, angle, reducible_cos(angle));
 }
 FOOTHILL_FORMULA Lanes<float> tan(Lanes<float> angle) {
-  const auto tangent = times_sign(in_double<ReducibleTan>(abs(angle)), angle);
-  return unless_irreducible<library_tan>(angle, tangent);
+  return except_where<library_tan>(abs(angle) > kLargestReducible, angle,
+                                   times_sign(reducible_tan(abs(angle)), angle));
 }
 
 // ---- Their inverses
@@ -164,12 +162,62 @@ FOOTHILL_FORMULA Lanes<float> atan2(Lanes<float> y, Lanes<float> x) {
 
 // ---- Double lanes
 
-FOOTHILL_FORMULA Lanes<double> sin(Lanes<double> x) { return each_lane<library_sin>(x); }
-FOOTHILL_FORMULA Lanes<double> cos(Lanes<double> x) { return each_lane<library_cos>(x); }
-FOOTHILL_FORMULA Lanes<double> tan(Lanes<double> x) { return each_lane<library_tan>(x); }
-FOOTHILL_FORMULA Lanes<double> asin(Lanes<double> x) { return each_lane<library_asin>(x); }
-FOOTHILL_FORMULA Lanes<double> acos(Lanes<double> x) { return each_lane<library_acos>(x); }
-FOOTHILL_FORMULA Lanes<double> atan(Lanes<double> x) { return each_lane<library_atan>(x); }
+// The library's vector forms of these three are up to 3.5 ULP off. Here sine and cosine are within
+// 2, and the tangent within 3.
+struct ReducedAngle {
+  explicit FOOTHILL_FORMULA ReducedAngle(Lanes<double> size)
+      : shifted(mul_add(size, 2 / kPi, kIntegerShift<double>)) {
+    // The first two parts of a quarter turn have 33 bits each, so their products are exact.
+    const auto count = shifted - kIntegerShift<double>;
+    const auto coarse = mul_add(count, -0x1.921fb544p+0, size);
+    const auto rest = mul_add(count, -0x1.0b4611a6p-34, coarse);
+    const auto low =
+        mul_add(count, -0x1.3198a2e037073p-69, mul_add(count, -0x1.0b4611a6p-34, coarse - rest));
+    // Next to a root, too few of those bits are left.
+    is_hard = size > kLargestReducible || abs(rest) < count * 0x1p-40;
+    const auto square = rest * rest;
+    const auto half = 0.5 * square;
+    const auto odd =
+        polynomial(square, -0.16666666666666666, 0.008333333333330946, -0.000198412698367542,
+                   2.7557316100283695e-06, -2.5051131372218632e-08, 1.5918095236696272e-10);
+    const auto even =
+        polynomial(square, 0.041666666666666664, -0.0013888888888887395, 2.480158729876295e-05,
+                   -2.755731727031051e-07, 2.087614597263508e-09, -1.1382611119025631e-11);
+    const auto lead = 1 - half;
+    sine = rest + mul_add(rest * square, odd, low * lead);
+    cosine = lead + mul_add(square * square, even, mul_add(-rest, low, (1 - lead) - half));
+  }
+
+  // The sine of the whole angle plus kLead quarter turns.
+  template <int kLead>
+  [[nodiscard]] FOOTHILL_FORMULA Lanes<double> wave() const {
+    const auto count = bits_of(shifted) + kLead;
+    return times_sign(select((count << 63) < 0, cosine, sine), reinterpret<double>(count << 62));
+  }
+
+  Lanes<double> shifted;  // It has the number of quarter turns in its lowest bits.
+  Lanes<double> sine;     // These two are of what is left.
+  Lanes<double> cosine;
+  Truths<double> is_hard;
+};
+
+FOOTHILL_FORMULA Lanes<double> sin(Lanes<double> x) {
+  const ReducedAngle angle(abs(x));
+  return except_where<library_sin>(angle.is_hard, x, times_sign(angle.wave<0>(), x));
+}
+FOOTHILL_FORMULA Lanes<double> cos(Lanes<double> x) {
+  const ReducedAngle angle(abs(x));
+  return except_where<library_cos>(angle.is_hard, x, angle.wave<1>());
+}
+FOOTHILL_FORMULA Lanes<double> tan(Lanes<double> x) {
+  const ReducedAngle angle(abs(x));
+  return except_where<library_tan>(angle.is_hard, x,
+                                   times_sign(angle.wave<0>() / angle.wave<1>(), x));
+}
+
+FOOTHILL_FORMULA Lanes<double> asin(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(asin, x); }
+FOOTHILL_FORMULA Lanes<double> acos(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(acos, x); }
+FOOTHILL_FORMULA Lanes<double> atan(Lanes<double> x) { return FOOTHILL_FROM_LIBRARY(atan, x); }
 FOOTHILL_FORMULA Lanes<double> atan2(Lanes<double> y, Lanes<double> x) {
-  return each_lane<library_atan2>(y, x);
+  return FOOTHILL_FROM_LIBRARY(atan2, y, x);
 }

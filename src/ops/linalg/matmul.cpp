@@ -138,6 +138,12 @@ Steps plan_scaled_product(const Call& call, ProductNames names, int rank) {
   return [=, beta = call.real("beta"), alpha = call.real("alpha")](Encoder& run) {
     const View& out = run["out"];
     const View addend = broadcast_to(run["self"], shape_of(out));
+    const bool adds_bias = beta == 1 && alpha == 1 && out.rank == 2 && out.shape[0] > 1 &&
+                           addend.strides[0] == 0 && !is_same_view(out, addend);
+    if (adds_bias &&
+        run.try_fused(Linear{{out, run[names.first], run[names.second]}, selected(addend, 0, 0)})) {
+      return;
+    }
     for_product_rows(run, out, [&](const Tile& rows) {
       run_scaled_product(run, rows.of(out), rows.of(addend), rows.of(run[names.first]),
                          rows.outer(out.rank - 2).of(run[names.second]), beta, alpha);

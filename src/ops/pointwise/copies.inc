@@ -12,14 +12,7 @@ FOOTHILL_POINTWISE(Copy, Identity, {
     .parameters = {input("source", kStorable), output("out", kStorable)},
     .typing = Typing::cast,
     .shapes = Shapes::stretch,
-    .route = [](Call& call) {
-      // As integers, 16-bit floats need no conversion and keep every bit of a NaN.
-      View& source = call.tensor("source");
-      View& out = call.tensor("out");
-      const bool are_halves =
-          source.dtype == out.dtype && working_type(out.dtype) == f32 && out.dtype != f32;
-      if (are_halves) source.dtype = out.dtype = u16;
-    },
+    .route = [](Call& call) { call.reinterpret_halves("source", "out"); },
 })
 
 FOOTHILL_OPERATOR(Cast, {

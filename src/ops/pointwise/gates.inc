@@ -28,7 +28,7 @@ struct Erf {
     if constexpr (std::is_same_v<V, Floats>) {
       return erf(self);
     } else {
-      return each_lane<library_erf>(self);
+      return FOOTHILL_FROM_LIBRARY(erf, self);
     }
   }
 };
@@ -48,7 +48,7 @@ struct Erfc {
     if constexpr (std::is_same_v<V, Floats>) {
       return erfc(self);
     } else {
-      return each_lane<library_erfc>(self);
+      return FOOTHILL_FROM_LIBRARY(erfc, self);
     }
   }
 };
@@ -105,7 +105,6 @@ FOOTHILL_POINTWISE(GeluV2, ErfGelu, {
     .summary = "y = x * (1 + erf(x / sqrt(2))) / 2, or aclnnGelu's tanh form if approximate is 1",
     .parameters = {input("x", kNarrowFloats), attribute("approximate", CType::c_int64),
                    output("y", kNarrowFloats).like_first()},
-    .lengthy = true,
     .route = [](Call& call) {
       if (call.choice("approximate", {"none", "tanh"}) == 1)
         call.forward(formulas::Gelu, {"x", "y"});
@@ -137,7 +136,6 @@ FOOTHILL_POINTWISE(GeluBackward, ErfGeluBackward, {
     .documented = {{"self", kNarrowFloats}},
     .undocumented = "gradInput",
     .typing = Typing::floating,
-    .lengthy = true,
 })
 
 FOOTHILL_FORMULA double double_tanh_gelu_slope(double x) {
@@ -210,7 +208,6 @@ FOOTHILL_POINTWISE(SiluBackward, SiluBackward, {
     .parameters = {input("gradOutput", kNarrowFloats), input("self", kNarrowFloats).like_first(),
                    output("gradInput", kNarrowFloats).like_first()},
     .not_listed_for = k310P | k310B,
-    .lengthy = true,
 })
 
 struct Swish {

@@ -19,7 +19,6 @@ FOOTHILL_POINTWISE(Exp, Exp, {
     .not_listed_for = k310B,
     .in_place = kSelfRef,
     .typing = Typing::floating,
-    .lengthy = true,
 })
 
 struct Exp2 {
@@ -35,7 +34,6 @@ FOOTHILL_POINTWISE(Exp2, Exp2, {
     .not_listed_for = k310P,
     .in_place = kSelfRef,
     .typing = Typing::floating,
-    .lengthy = true,
 })
 
 struct Expm1 {

@@ -7,15 +7,16 @@ template <class V>
 FOOTHILL_FORMULA V truncated_remainder(V a, V b) {
   if constexpr (!V::kFloating) {
     return a - (a / b * b);
-  } else if constexpr (sizeof(typename V::Element) == 8) {
+  } else if constexpr (sizeof(typename V::Element) == 8 && !kHasFusedMultiplyAdd) {
     return each_lane<exact_remainder>(a, b);
   } else {
-    // While it is below 2^24, the rounded quotient is right or one too large.
+    // While the type holds every integer up to it, the rounded quotient is right or one too large.
+    constexpr double kLastInteger = sizeof(typename V::Element) == 8 ? 0x1p53 : 0x1p24;
     const V divisor = abs(b);
     const V quotient = trunc(abs(a) / divisor);
     const V rest = fused(-quotient, divisor, abs(a));
     const V remainder = copysign(select(rest < 0, rest + divisor, rest), a);
-    const auto hard = !(quotient < 0x1p24) || divisor == kInfinity;
+    const auto hard = !(quotient < kLastInteger) || divisor == kInfinity;
     return any(hard) ? select(hard, each_lane<exact_remainder>(a, b), remainder) : remainder;
   }
 }

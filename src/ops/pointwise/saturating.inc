@@ -36,7 +36,6 @@ FOOTHILL_POINTWISE(Sigmoid, Sigmoid, {
     .not_listed_for = k310B,
     .in_place = kSelfRef,
     .typing = Typing::floating,
-    .lengthy = true,
 })
 
 struct SigmoidBackward {
@@ -83,8 +82,11 @@ struct Logit {
   static FOOTHILL_FORMULA V apply(V input, V eps) {
     const V x = select(input < eps, eps, at_most(input, 1 - eps));
     const V m = at_most(x, 1 - x);
-    // Scaling keeps 1 / m finite, and adding 0 keeps it positive at -0.
     const auto tiny = m < 0x1p-100F;
+    if (!any(tiny)) [[likely]] {
+      return times_sign(log1p(mul_add(-2, m, 1) / m), x - 0.5);
+    }
+    // Scaling keeps 1 / m finite, and adding 0 keeps it positive at -0.
     const V size = log1p(mul_add(-2, m, 1) / (select(tiny && m > 0, m * 0x1p32F, m) + 0));
     return times_sign(size + select(tiny, V::constant(32 * kLn2), 0), x - 0.5);
   }

@@ -24,6 +24,10 @@ FOOTHILL_POINTWISE(Abs, Abs, {
     .not_listed_for = k310B,
     .needed = {{"self", kComplexes}},
     .typing = Typing::real_part,
+    .route = [](Call& call) {
+      if (!call.reinterpret_halves("self", "out")) return;
+      call.forward(formulas::BitwiseAndScalar, {"self", INT16_MAX, "out"});
+    },
 })
 
 struct Neg {
@@ -39,6 +43,10 @@ FOOTHILL_POINTWISE(Neg, Neg, {
                    output("out", kNumbers - DTypeSet{boolean}).like_first()},
     .documented = {{"self", kNumbers - DTypeSet{boolean, u8, s16}}},
     .in_place = kSelfRef,
+    .route = [](Call& call) {
+      if (!call.reinterpret_halves("self", "out")) return;
+      call.forward(formulas::BitwiseXorScalar, {"self", INT16_MIN, "out"});
+    },
 })
 
 struct Sign {

@@ -102,6 +102,7 @@ class Case:
         if self.description.ulps is not None and not is_integral(dtype):
             expect.scale = 1 + expect.value.abs().max().item()
             expect.ulps = self.description.ulps * self.coarsest() / epsilon(dtype)
+            expect.rounded_terms = expect.scale if self.description.rounds_weights else 0
         return expect
 
     def coarsest(self) -> float:

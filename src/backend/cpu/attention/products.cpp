@@ -86,10 +86,12 @@ HeadFactor::HeadFactor(CpuEncoder& run, const AttentionSizes& sizes, const View&
   if (sizes.products == BlockProducts::bf16) {
     halves_ = run.temporary(DType::bf16, {sizes.keys, size_});
     const bool dots = role == Role::dot;
-    rounded_.emplace(run, sizes.rows, dots ? sizes.columns : size_, dots ? size_ : sizes.columns, dots);
+    rounded_.emplace(run, sizes.rows, dots ? sizes.columns : size_, dots ? size_ : sizes.columns,
+                     dots);
   } else {
     const int64_t vectors = sizes.products == BlockProducts::packed ? sizes.keys : sizes.rows;
-    floats_ = run.scratch_of<float>(saturating_multiply(vectors, round_up(size_, sizes.panel_width)));
+    floats_ =
+        run.scratch_of<float>(saturating_multiply(vectors, round_up(size_, sizes.panel_width)));
   }
 }
 
@@ -128,7 +130,8 @@ void HeadFactor::pack(const OperandReader& reader) const {
   }
 }
 
-void HeadFactor::multiply(FloatRows<float> to, FloatRows<const float> from, const Visibility& seen) {
+void HeadFactor::multiply(FloatRows<float> to, FloatRows<const float> from,
+                          const Visibility& seen) {
   const bool dots = role_ == Role::dot;
   if (sizes_.products == BlockProducts::streamed) return multiply_streamed(to, from, seen);
   if (!rounded_) return dots ? dot_packed(to, from, seen) : weigh_packed(to, from, seen);
@@ -173,8 +176,8 @@ void HeadFactor::weigh_packed(FloatRows<float> to, FloatRows<const float> from,
       if (keys.size() == 0) continue;
       const float* const panel = block + (elements.begin * sizes_.columns) + (keys.begin * width);
       tile({to[row] + elements.begin, to.pitch}, {from[row] + keys.begin, from.pitch},
-           std::min(kTileRows, seen.rows - row), {panel, width, width * sizes_.columns}, keys.size(),
-           true);
+           std::min(kTileRows, seen.rows - row), {panel, width, width * sizes_.columns},
+           keys.size(), true);
     }
   });
 }
@@ -218,8 +221,8 @@ void HeadGradient::add(FloatRows<const float> factors, const Visibility& seen) {
       rows = {std::min(rows.begin, row), std::min(row + kTileRows, seen.rows)};
     }
     for (int64_t element = 0; element < size_ && rows.size() > 0; element += kTileRows) {
-      tile({sums[element] + keys.begin, sums.pitch}, {vectors_[element] + rows.begin, vectors_.pitch},
-           std::min(kTileRows, size_ - element),
+      tile({sums[element] + keys.begin, sums.pitch},
+           {vectors_[element] + rows.begin, vectors_.pitch}, std::min(kTileRows, size_ - element),
            {factors[rows.begin] + keys.begin, factors.pitch, width}, rows.size(), true);
     }
   };
@@ -244,7 +247,8 @@ void HeadGradient::store(int64_t batch, int64_t head) const {
                 restrided(dense_view(sums[element] + offset, DType::f32, {}), {keys, length},
                           {1, sums.pitch}));
       for (int64_t key = 0; key < keys; ++key) {
-        const int64_t place = ((first_key + key) * target.strides[0]) + (element * target.strides[1]);
+        const int64_t place =
+            ((first_key + key) * target.strides[0]) + (element * target.strides[1]);
         store_floats_as(copy_kernels_of(machine_), target.dtype,
                         first_element(target) + (place * element_size), target.strides[1],
                         &turned[key * length], length);

@@ -49,14 +49,15 @@ class HeadFactor {
   void pack(const OperandReader& reader) const;
   void dot_packed(FloatRows<float> to, FloatRows<const float> from, const Visibility& seen) const;
   void weigh_packed(FloatRows<float> to, FloatRows<const float> from, const Visibility& seen) const;
-  void multiply_streamed(FloatRows<float> to, FloatRows<const float> from, const Visibility& seen) const;
+  void multiply_streamed(FloatRows<float> to, FloatRows<const float> from,
+                         const Visibility& seen) const;
 
   const Machine& machine_;
   const GemmKernels& kernels_;
   const AttentionSizes& sizes_;
   const View& tensor_;
   Role role_;
-  int64_t size_;  // Of a key's vector.
+  int64_t size_;          // Of a key's vector.
   int64_t distance_ = 0;  // To the head.
   int64_t keys_ = 0;
   float* floats_ = nullptr;  // The panels, or the results of streaming.

@@ -100,11 +100,13 @@ Range BlockScores::apply_dense_mask(int64_t row, Range keys) {
       first_element(*all_.mask) + distance_in(*all_.mask, row) + seen_.first_key;
   // The rows of a mask lie too far apart for the processor to fetch them by itself.
   for (int64_t key = 0; key < sizes_.columns; key += kCacheLine) {
-    __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<uintptr_t>(mask) + sizes_.columns + key), 0, 2);
+    __builtin_prefetch(
+        std::bit_cast<const void*>(std::bit_cast<uintptr_t>(mask) + sizes_.columns + key), 0, 2);
   }
   const auto* const first =
       static_cast<const std::byte*>(std::memchr(mask + keys.begin, 0, keys.size()));
-  const auto* const last = static_cast<const std::byte*>(memrchr(mask + keys.begin, 0, keys.size()));
+  const auto* const last =
+      static_cast<const std::byte*>(memrchr(mask + keys.begin, 0, keys.size()));
   if (first == nullptr || last == nullptr || last < first) return {};
   keys = {first - mask, last + 1 - mask};
   // The first byte is 0, so all are if each equals the next.
@@ -163,7 +165,8 @@ float BlockScores::exponentiate(int64_t row, RunningSoftmax& softmax) const {
 void BlockScores::drop(int64_t row, float* values) const {
   if (!all_.dropout) return;
   const Query& query = rows_[row];
-  const int64_t number = (((batch_ * all_.query.shape[1]) + query.head) * sizes_.positions) + query.position;
+  const int64_t number =
+      (((batch_ * all_.query.shape[1]) + query.head) * sizes_.positions) + query.position;
   const int64_t first_bit = (number * all_.key.shape[2]) + seen_.first_key;
   const std::array factors{0.F, all_.dropout->scale};
   const uint8_t* const kept = elements_of<uint8_t>(all_.dropout->kept);

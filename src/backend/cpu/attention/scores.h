@@ -101,8 +101,9 @@ void share_blocks(CpuEncoder& run, const Attention& all, AttentionSizes sizes,
   if (sizes.count() == 0) return;
   const int64_t together = keeps_heads_whole ? sizes.blocks : 1;
   const int64_t scores = Shape{sizes.count(), sizes.rows, sizes.keys}.count();
-  const auto parts = static_cast<int>(std::clamp<int64_t>(
-      scores / kScoresPerThread, 1, std::min<int64_t>(run.machine.threads, sizes.count() / together)));
+  const auto parts = static_cast<int>(
+      std::clamp<int64_t>(scores / kScoresPerThread, 1,
+                          std::min<int64_t>(run.machine.threads, sizes.count() / together)));
   const auto succeeds = [&] {
     const Encoder::Scope scope(run);
     std::vector<Worker> workers;

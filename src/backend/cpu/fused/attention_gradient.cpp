@@ -36,7 +36,8 @@ class AttentionGradientWorker : BlockScores {
       of_key_.add(slopes_, seen_);
       of_value_.add(scores_, seen_);
     });
-    for (int64_t row = 0; row < seen_.rows; ++row) store_row(gradient_.of_query, row, of_query_[row]);
+    for (int64_t row = 0; row < seen_.rows; ++row)
+      store_row(gradient_.of_query, row, of_query_[row]);
     if ((item + 1) % sizes_.blocks != 0) return;
     of_key_.store(batch_, key_head_);
     of_value_.store(batch_, key_head_);
@@ -92,10 +93,9 @@ class AttentionGradientWorker : BlockScores {
         if (gradient_.saved_out) continue;
         drop(row, slopes_[row]);
         const Range keys = seen_.of_row[row];
-        totals_[row].mean =
-            (totals_[row].mean * shrinkage) +
-            static_cast<float>(row_kernels_.sum_of_products(slopes_[row] + keys.begin,
-                                                            scores_[row] + keys.begin, keys.size()));
+        totals_[row].mean = (totals_[row].mean * shrinkage) +
+                            static_cast<float>(row_kernels_.sum_of_products(
+                                slopes_[row] + keys.begin, scores_[row] + keys.begin, keys.size()));
       }
     });
   }

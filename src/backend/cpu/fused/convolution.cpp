@@ -54,11 +54,12 @@ class ConvolutionTiling {
         (convolution.input.count / (out.shape[0] * convolution.input.shape[1]) * inputs *
          size_of(dtype)) +
         (positions * outputs() * size_of(DType::f32));
-    const int64_t most = std::max(
-        kFewestPositions, std::min(kRoom / divide_up(sample_bytes, positions),
-                                   positions * out.shape[0] * chunks.count / kEnoughTiles));
+    const int64_t most = std::max(kFewestPositions,
+                                  std::min(kRoom / divide_up(sample_bytes, positions),
+                                           positions * out.shape[0] * chunks.count / kEnoughTiles));
     samples = {out.shape[0], most / positions};
-    if (!convolution.is_transposed) bands = {out.shape[2], divide_up(most, positions / out.shape[2])};
+    if (!convolution.is_transposed)
+      bands = {out.shape[2], divide_up(most, positions / out.shape[2])};
   }
 
   [[nodiscard]] int64_t outputs() const { return chunks.size * per_unit; }
@@ -103,9 +104,10 @@ View arranged_weights(const Convolution& convolution, const View& weight) {
 onednn::Problem problem_of(const Convolution& convolution, const ConvolutionTiling& tiling,
                            const View& weights) {
   using Kind = onednn::Problem::Kind;
-  onednn::Problem problem{.kind = convolution.is_transposed ? Kind::deconvolution : Kind::convolution,
-                          .weights = tiling.chunks.of(weights, 0, 0),
-                          .has_bias = convolution.bias.has_value()};
+  onednn::Problem problem{
+      .kind = convolution.is_transposed ? Kind::deconvolution : Kind::convolution,
+      .weights = tiling.chunks.of(weights, 0, 0),
+      .has_bias = convolution.bias.has_value()};
   Shape source{tiling.samples.size};
   Shape out = source;
   for (WindowAxis axis : image_axes(convolution)) {

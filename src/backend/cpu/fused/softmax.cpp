@@ -63,7 +63,8 @@ bool try_softmax_of_columns(CpuEncoder& run, const Softmax& softmax) {
     const int64_t left = strip % strips * kWidth;
     const int64_t count = std::min(kWidth, width - left);
     const int64_t column = (strip / strips * width) + left;
-    const std::byte* const from = first_element(input) + (distance_to(input, kept, column) * in_size);
+    const std::byte* const from =
+        first_element(input) + (distance_to(input, kept, column) * in_size);
     std::byte* const to = first_element(out) + (distance_to(out, kept, column) * out_size);
     float* const buffer = buffers[part];
     if (count < kWidth) std::fill_n(buffer, height * kWidth, 0);

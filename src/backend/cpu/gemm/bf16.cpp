@@ -71,7 +71,7 @@ class Bf16Worker {
         sums_(run.temporary(DType::f32, {tiling.rows.size, tiling.columns.size})),
         terms_(tiling.depths.count > 1 ? run.temporary(DType::f32, shape_of(sums_)) : sums_) {}
 
-  void work_on(int64_t tile) {
+  void work_on(int64_t tile, const float* biases) {
     const auto& [rows, columns, depths, batches] = tiling_;
     const int64_t column = tile % columns.count;
     const int64_t row = tile / columns.count % rows.count;
@@ -83,7 +83,8 @@ class Bf16Worker {
       const View second = sliced(b, 0, done, length);
       runner_.set_weights(stage(second_, is_transposed_ ? transposed(second, 0, 1) : second));
       runner_.run(first_element(done == 0 ? sums_ : terms_),
-                  stage(first_, sliced(a, 1, done, length)));
+                  stage(first_, sliced(a, 1, done, length)),
+                  biases == nullptr ? nullptr : biases + columns.start(column));
       if (done != 0) add_terms();
     }
     const auto fresh = [&](const View& view) {
@@ -143,14 +144,16 @@ class Bf16Worker {
 
 }  // namespace
 
-bool try_multiply_bf16(CpuEncoder& run, const Matmul& matmul) {
+bool multiplies_as_bf16(const Machine& machine, const Matmul& matmul) {
+  return matmul.a.dtype == DType::bf16 && matmul.b.dtype == DType::bf16 &&
+         onednn::keeps_bf16(machine);
+}
+
+bool try_multiply_bf16(CpuEncoder& run, const Matmul& matmul, const std::optional<View>& bias) {
   // With fewer rows, our own kernels keep up with memory.
   constexpr int64_t kFewestRows = 5;
   const auto& [out, a, b] = matmul;
-  if (a.dtype != DType::bf16 || b.dtype != DType::bf16 || a.count == 0 ||
-      !onednn::keeps_bf16(run.machine)) {
-    return false;
-  }
+  if (a.count == 0 || !multiplies_as_bf16(run.machine, matmul)) return false;
   const Bf16Tiling tiling(matmul);
   const auto& [rows, columns, depths, batches] = tiling;
   // A batch repays loading oneDNN, but each of its matrices has to repay a call too.
@@ -160,19 +163,22 @@ bool try_multiply_bf16(CpuEncoder& run, const Matmul& matmul) {
   if (!onednn::is_wanted(run.machine, rows.extent < kFewestRows ? 0 : work.count())) return false;
 
   const bool is_transposed = b.strides[b.rank - 2] < b.strides[b.rank - 1];
-  const std::shared_ptr<const onednn::Plan> plan = onednn::plan_for(
-      onednn::Problem::product(rows.size, columns.size, depths.size, is_transposed));
+  auto problem = onednn::Problem::product(rows.size, columns.size, depths.size, is_transposed);
+  problem.has_bias = bias && depths.count == 1;
+  if (bias && !problem.has_bias) return false;
+  const std::shared_ptr<const onednn::Plan> plan = onednn::plan_for(problem);
   if (!plan) return false;
   const Encoder::Scope scope(run);
+  const float* const biases = bias ? elements_of<float>(run.dense(*bias, DType::f32)) : nullptr;
   const auto parts = static_cast<int>(std::min<int64_t>(run.machine.threads, tiling.count()));
   std::vector<Bf16Worker> workers;
   workers.reserve(parts);
   for (int part = 0; part < parts; ++part) {
     workers.emplace_back(run, matmul, tiling, is_transposed, plan);
   }
-  parallel_as_free(
-      run.machine.threads, parts, tiling.count(), [](int64_t) { return int64_t{1}; },
-      [&](int part, int64_t tile, int64_t) { workers[part].work_on(tile); });
+  // The tiles of a run share their rows of the first operand, which may have to be copied.
+  parallel_in_runs(run.machine.threads, parts, tiling.count(), columns.count,
+                   [&](int part, int64_t tile) { workers[part].work_on(tile, biases); });
   return std::ranges::all_of(workers, &Bf16Worker::finish);
 }
 

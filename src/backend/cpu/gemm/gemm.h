@@ -75,7 +75,7 @@ struct Gemm {
 };
 
 // For a few rows. It reads the second operand as it is stored, at the speed of memory.
-void multiply_streamed(const Gemm& product);
+void multiply_streamed(CpuEncoder& run, const Gemm& product);
 
 // For a second operand that fits the first-level cache. Returns false if it does not.
 bool try_multiply_small(const Gemm& product);

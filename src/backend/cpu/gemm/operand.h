@@ -69,6 +69,12 @@ class OperandReader {
   // straight from the stored elements. The depths may be any number.
   void multiply(FloatRows<float> c, FloatRows<const float> a, int64_t rows, Range lines,
                 Range depths) const;
+  // Whether the elements of one depth lie side by side, and those of one line do not.
+  [[nodiscard]] bool is_row_major() const { return is_dense_in_lines_ && !is_dense_in_depth_; }
+  // As `multiply`, for one row and many lines of such an operand.
+  void multiply_vector(float* c, const float* a, Range lines, Range depths) const {
+    kernels.combine_streams[type_](c, a, runs_in_lines(lines, depths));
+  }
 
   const GemmKernels& kernels;
 

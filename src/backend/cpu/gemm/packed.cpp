@@ -116,7 +116,8 @@ class PackedGemm {
       }
       const auto tile = step == 2 && panel + 1 < panels ? kernels.double_tile : kernels.tile;
       tile({sums.first + (panel * width_), sums.pitch}, first, rows,
-           {packed + (panel * width_ * depths.size()), width_, width_ * depths.size()}, depths.size(), depths.begin != 0);
+           {packed + (panel * width_ * depths.size()), width_, width_ * depths.size()},
+           depths.size(), depths.begin != 0);
     }
   }
 

@@ -33,8 +33,8 @@ void multiply_one_small(const Gemm& product, const GemmKernels& kernels, int64_t
   const int64_t panel_step = is_panel_already ? 1 : depth;  // For each column.
   const bool is_direct = has_whole_panels && product.has_float_rows();
   const FloatRows<const float> first = product.rows_of_first(batch, 0, 0);
-  const FloatRows<float> results = is_direct ? product.results_from(batch, 0, 0)
-                                             : FloatRows<float>{sums.data(), kSmallWidth};
+  const FloatRows<float> results =
+      is_direct ? product.results_from(batch, 0, 0) : FloatRows<float>{sums.data(), kSmallWidth};
   for (int64_t row = 0; row < product.rows; row += kTileRows) {
     const Range strip{row, std::min(row + kTileRows, product.rows)};
     for (int64_t column = 0; column < product.columns; column += width) {

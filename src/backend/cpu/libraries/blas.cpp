@@ -98,19 +98,18 @@ void solve_with(const Machine& machine, const SolveTriangular& system, Trsm trsm
   const int64_t order = x.shape[x.rank - 2];
   const int64_t columns = x.shape[x.rank - 1];
   const int64_t blocks = divide_up(columns, kBlock);
-  share_calls(machine, x.count / (order * columns) * blocks, saturating_multiply(x.count, order),
-              [&](int64_t item) {
-                const int64_t batch = item / blocks;
-                const int64_t first = item % blocks * kBlock;
-                trsm(CblasRowMajor, CblasLeft, system.is_upper ? CblasUpper : CblasLower,
-                     system.is_transposed ? CblasTrans : CblasNoTrans,
-                     system.has_unit_diagonal ? CblasUnit : CblasNonUnit,
-                     static_cast<blasint>(order),
-                     static_cast<blasint>(std::min(kBlock, columns - first)), one,
-                     elements_of<T>(system.a) + (batch * order * order), static_cast<blasint>(order),
-                     elements_of<T>(x) + (batch * order * columns) + first,
-                     static_cast<blasint>(columns));
-              });
+  share_calls(
+      machine, x.count / (order * columns) * blocks, saturating_multiply(x.count, order),
+      [&](int64_t item) {
+        const int64_t batch = item / blocks;
+        const int64_t first = item % blocks * kBlock;
+        trsm(CblasRowMajor, CblasLeft, system.is_upper ? CblasUpper : CblasLower,
+             system.is_transposed ? CblasTrans : CblasNoTrans,
+             system.has_unit_diagonal ? CblasUnit : CblasNonUnit, static_cast<blasint>(order),
+             static_cast<blasint>(std::min(kBlock, columns - first)), one,
+             elements_of<T>(system.a) + (batch * order * order), static_cast<blasint>(order),
+             elements_of<T>(x) + (batch * order * columns) + first, static_cast<blasint>(columns));
+      });
 }
 
 }  // namespace

@@ -25,8 +25,8 @@ struct Problem {
   View out;  // f32
   View source;
   View weights;
-  // The rest is for convolutions. A bias is a vector of f32.
-  bool has_bias = false;
+  bool has_bias = false;  // It is a vector of f32.
+  // The rest is for convolutions.
   Shape strides;
   Shape dilations;  // They count the gaps, so 0 is dense.
   Shape padding_before;

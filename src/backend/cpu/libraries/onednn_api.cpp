@@ -17,21 +17,22 @@ auto describe_memory(const Api& api, const View& view, Arrangement arrangement =
   const bool is_free = arrangement == Arrangement::any;
 #if DNNL_VERSION_MAJOR >= 3
   dnnl_memory_desc_t made = nullptr;
-  api.check(is_free
-                ? api.memory_desc_create_with_tag(&made, view.rank, shape, type, dnnl_format_tag_any)
-                : api.memory_desc_create_with_strides(&made, view.rank, shape, type, strides));
+  api.check(
+      is_free ? api.memory_desc_create_with_tag(&made, view.rank, shape, type, dnnl_format_tag_any)
+              : api.memory_desc_create_with_strides(&made, view.rank, shape, type, strides));
   return Handle<dnnl_memory_desc>(made, api.memory_desc_destroy);
 #else
   auto made = std::make_unique<dnnl_memory_desc_t>();
-  api.check(is_free
-                ? api.memory_desc_init_by_tag(made.get(), view.rank, shape, type, dnnl_format_tag_any)
-                : api.memory_desc_init_by_strides(made.get(), view.rank, shape, type, strides));
+  api.check(
+      is_free ? api.memory_desc_init_by_tag(made.get(), view.rank, shape, type, dnnl_format_tag_any)
+              : api.memory_desc_init_by_strides(made.get(), view.rank, shape, type, strides));
   return made;
 #endif
 }
 
 // Running out of memory is a failure. Any other refusal only means that we do the job ourselves.
-Handle<dnnl_primitive_desc> adopt(const Api& api, dnnl_status_t status, dnnl_primitive_desc_t made) {
+Handle<dnnl_primitive_desc> adopt(const Api& api, dnnl_status_t status,
+                                  dnnl_primitive_desc_t made) {
   if (status == dnnl_out_of_memory) api.check(status);
   return {status == dnnl_success ? made : nullptr, api.primitive_desc_destroy};
 }
@@ -60,23 +61,26 @@ Handle<dnnl_primitive_desc> Api::describe(const Problem& problem) const {
   const bool is_transposed = problem.kind == Problem::Kind::deconvolution;
   const auto out = describe_memory(*this, problem.out);
   const auto source = describe_memory(*this, problem.source);
-  const auto weights =
-      describe_memory(*this, problem.weights, is_product ? Arrangement::as_given : Arrangement::any);
-  const auto bias = describe_memory(*this, dense_view(nullptr, DType::f32, {problem.out.shape[1]}));
+  const auto weights = describe_memory(*this, problem.weights,
+                                       is_product ? Arrangement::as_given : Arrangement::any);
+  const int64_t channels = problem.out.shape[1];
+  const auto vector = describe_memory(
+      *this, dense_view(nullptr, DType::f32, is_product ? Shape{1, channels} : Shape{channels}));
+  const auto* const bias = problem.has_bias ? vector.get() : nullptr;
   // Both versions end the arguments of a convolution with these.
   const auto convolve = [&](auto create, auto... first) {
     return [&, create, first...](auto... last) {
       return create(first..., dnnl_forward_inference,
                     is_transposed ? dnnl_deconvolution_direct : dnnl_convolution_direct,
-                    source.get(), weights.get(), problem.has_bias ? bias.get() : nullptr, out.get(),
-                    problem.strides.begin(), problem.dilations.begin(),
-                    problem.padding_before.begin(), problem.padding_after.begin(), last...);
+                    source.get(), weights.get(), bias, out.get(), problem.strides.begin(),
+                    problem.dilations.begin(), problem.padding_before.begin(),
+                    problem.padding_after.begin(), last...);
     };
   };
   dnnl_primitive_desc_t made = nullptr;
 #if DNNL_VERSION_MAJOR >= 3
   const dnnl_status_t status =
-      is_product ? matmul_primitive_desc_create(&made, engine, source.get(), weights.get(), nullptr,
+      is_product ? matmul_primitive_desc_create(&made, engine, source.get(), weights.get(), bias,
                                                 out.get(), attributes)
                  : convolve(is_transposed ? deconvolution_forward_primitive_desc_create
                                           : convolution_forward_primitive_desc_create,
@@ -85,7 +89,7 @@ Handle<dnnl_primitive_desc> Api::describe(const Problem& problem) const {
   dnnl_matmul_desc_t product;
   dnnl_convolution_desc_t convolution;
   dnnl_status_t status =
-      is_product ? matmul_desc_init(&product, source.get(), weights.get(), nullptr, out.get())
+      is_product ? matmul_desc_init(&product, source.get(), weights.get(), bias, out.get())
                  : convolve(is_transposed ? dilated_deconvolution_forward_desc_init
                                           : dilated_convolution_forward_desc_init,
                             &convolution)();

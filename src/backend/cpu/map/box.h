@@ -14,7 +14,8 @@ struct BoxSide {
 void copy_box(const CopyKernels& copy_kernels, BoxSide to, BoxSide from, const Dims& extents,
               int rank, int64_t element_size);
 
-// The same for two views of one dtype and shape. It is fastest if `to` has no gaps on its last axis.
+// The same for two views of one dtype and shape. It is fastest if `to` has no gaps on its last
+// axis.
 void copy_view(const CopyKernels& copy_kernels, const View& to, const View& from);
 
 }  // namespace foothill::cpu

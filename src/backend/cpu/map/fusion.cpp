@@ -39,9 +39,10 @@ class FusedJob {
     members_.reserve(group.members().size());
     for (const PointwiseTask* task : group.members()) {
       const Tiling tiling(*task, group.axes().split(task->layout), tile_bytes, widest);
-      members_.push_back({tiling,
-                          {*task, *machine.instruction_set, tiling.row_steps(), false},
-                          claim_scratch(tiling.scratch_bytes)});
+      members_.push_back(
+          {tiling,
+           {*task, *machine.instruction_set, tiling.row_steps(), Residence::own_cache},
+           claim_scratch(tiling.scratch_bytes)});
       parts_ = std::max(parts_, threads_for(*task, machine));
     }
     stand_ins_.fill(kNoStandIn);

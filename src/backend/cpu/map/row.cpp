@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/primitives/formula.h"
+
 namespace foothill::cpu {
 namespace {
 
@@ -10,13 +12,25 @@ namespace {
 constexpr int64_t kChunkBytes = 2048;
 static_assert(kChunkBytes >= kLargestVector * kLargestElement, "a kernel's step must fit");
 
+// The kernel reads only the buffer of an input that is converted, so it cannot fetch that ahead.
+void fetch_next_chunk(const std::byte* chunk, int64_t bytes) {
+  const uintptr_t next = reinterpret_cast<uintptr_t>(chunk) + bytes;
+  for (int64_t at = 0; at < bytes; at += kCacheLine) {
+    __builtin_prefetch(std::bit_cast<const void*>(next + at));
+  }
+}
+
 }  // namespace
 
 RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instruction_set,
-                     const RowSteps& steps, bool bypass_cache)
+                     const RowSteps& steps, Residence residence)
     : kernel_(task, instruction_set),
       copy_kernels_(*instruction_set.copy_kernels),
       may_repeat_(!task.layout.output_overlaps_itself) {
+  // An ordinary store first reads the line that it overwrites. That is wasted if the line cannot
+  // stay in cache anyway, unless it is an input's and so has been read already.
+  const bool bypass_cache =
+      residence == Residence::main_memory && may_repeat_ && !task.is_in_place();
   int64_t widest = size_of(kernel_.input_type());
   bool needs_buffers = false;
   for (int index = 0; index < kernel_.operand_count(); ++index) {
@@ -41,14 +55,23 @@ RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instructio
   // Fed with the gaps of an output, a formula without inputs would gain nothing.
   if (kernel_.operand_count() == 1) every_second_ = false;
   if (task.is_in_place()) may_repeat_ = false;
+  only_converts_ = task.formula == kCastFormula && !bypass_cache && may_repeat_ &&
+                   routes_[0].step == routes_[0].size && routes_[1].step == routes_[1].size &&
+                   task.operands[0].dtype != task.operands[1].dtype;
   if (needs_buffers) {
     chunk_ = static_cast<int32_t>(kChunkBytes / widest / (every_second_ ? 2 : 1));
-  } else {
-    mode_ |= Kernel::kFetchAhead;
   }
+  if (residence != Residence::own_cache) mode_ |= Kernel::kFetchAhead;
 }
 
 void RowRunner::run(const Rows& rows) const {
+  if (only_converts_) {
+    for (int64_t row = 0; row < rows.count; ++row) {
+      routes_[1].convert(rows.first[0] + (row * rows.pitches[0]),
+                         rows.first[1] + (row * rows.pitches[1]), rows.length);
+    }
+    return;
+  }
   if (try_all_at_once(rows)) return;
   const int64_t size = routes_[0].size;
   for (int64_t row = 0; row < rows.count; ++row) {
@@ -116,6 +139,9 @@ inline void RowRunner::run_staged(const RowPointers& chunk, int64_t count,
       data = gathered[input];
     }
     if (route.convert != nullptr) {
+      if (route.step == route.size && (mode & Kernel::kFetchAhead) != 0) {
+        fetch_next_chunk(data, count * route.size);
+      }
       route.convert(converted[input], data, route.step == 0 ? 1 : count);
       data = converted[input];
     }

@@ -4,14 +4,17 @@
 
 namespace foothill::cpu {
 
+// The nearest level of memory that holds all of a task's operands.
+enum class Residence : uint8_t { own_cache, shared_cache, main_memory };
+
 // Runs a task's kernel on rows of any length, alignment, step and dtype. Operands that the kernel
 // cannot use as they are pass through small buffers: gather and convert, apply the formula,
 // convert and scatter. So no kernel is compiled for a combination of dtypes or strides.
 class RowRunner {
  public:
-  // With `bypass_cache`, whole lines of a plain output go straight to memory.
+  // In main memory, whole lines of a plain output bypass the cache.
   RowRunner(const PointwiseTask& task, const InstructionSet& instruction_set, const RowSteps& steps,
-            bool bypass_cache);
+            Residence residence);
 
   void run(const Rows& rows) const;
   // Each thread calls this after its last row.
@@ -46,6 +49,7 @@ class RowRunner {
   int32_t chunk_ = 0;  // The elements that fit a buffer, or 0 if no operand needs one.
   Kernel::Mode mode_ = 0;
   bool every_second_ = true;  // Every operand has the kernel's dtype and a stride of 2.
+  bool only_converts_;        // It is a cast of dense rows, for which the kernel would only copy.
   bool may_repeat_;           // Computing an element twice gives the same result.
 };
 

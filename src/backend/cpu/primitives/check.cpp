@@ -1,4 +1,5 @@
 #include "backend/cpu/primitives/reduce.h"
+#include "backend/cpu/simd/reductions.h"
 
 namespace foothill::cpu {
 
@@ -7,14 +8,11 @@ void CpuEncoder::check(const Check& check) {
     int64_t place;  // It is negative if there is none.
     int64_t value;
   };
-  const auto find = [&check](const int64_t* values, int64_t count, int64_t first) {
-    // Both differences are free of a sign bit just for a value in the range. This loop has no
-    // branch, so it is vectorised, and the slow one below runs only if it finds something.
-    const auto low = static_cast<uint64_t>(check.low);
-    const uint64_t last = static_cast<uint64_t>(check.high) - 1;
-    uint64_t signs = last - low;
-    for (int64_t i = 0; i < count; ++i) signs |= (values[i] - low) | (last - values[i]);
-    for (int64_t i = 0; i < count && static_cast<int64_t>(signs) < 0; ++i) {
+  const auto are_within = kernels_for<ReductionKernels>(machine).are_within;
+  const auto find = [&check, are_within](const int64_t* values, int64_t count, int64_t first) {
+    const bool is_clean =
+        are_within(values, count, check.low, static_cast<uint64_t>(check.high) - 1);
+    for (int64_t i = 0; i < count && !is_clean; ++i) {
       const int64_t value = values[i];
       if ((value < check.low || value >= check.high) && value != check.exempt) {
         return Offender{first + i, value};

@@ -93,10 +93,11 @@ class ColumnMatrices {
       const int64_t matrix = block / strips / bands;
       const int64_t top = band * kBandHeight;
       const int64_t corner = (((matrix * rows) + top) * width) + left;
-      body(ColumnBlock{{first + (corner * size_of(dtype)), dtype, std::min(kStripWidth, width - left),
-                        std::min(kBandHeight, rows - top), width},
-                       top,
-                       (band * results) + (matrix * width) + left});
+      body(ColumnBlock{
+          {first + (corner * size_of(dtype)), dtype, std::min(kStripWidth, width - left),
+           std::min(kBandHeight, rows - top), width},
+          top,
+          (band * results) + (matrix * width) + left});
     });
   }
 

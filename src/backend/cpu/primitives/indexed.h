@@ -83,6 +83,13 @@ void combine_line(IndexedLine line) {
              dense.step == kSize && dense.jump == 0 && picked.step == 0 && picked.jump == kSize;
     };
     const auto plain = [&](int64_t to_step, int64_t from_step) {
+      // No prefetcher foresees indices that hop about a row, but so many will touch most of it.
+      constexpr int64_t kLongestFetchedRow = 16 << 10;
+      if (line.extent <= std::min(4 * line.count, kLongestFetchedRow / kSize)) {
+        const std::byte* const row = (to_step == 0 ? line.to : line.from).data;
+        for (int64_t at = 0; at < line.extent * kSize; at += kCacheLine)
+          __builtin_prefetch(row + at);
+      }
       return IndexedLine{{line.to.data, to_step, kSize - to_step},
                          {line.from.data, from_step, kSize - from_step},
                          line.index,

@@ -14,16 +14,42 @@
 namespace foothill::cpu {
 namespace {
 
-// An ordinary store first reads the line that it overwrites. That is wasted if the operands are
-// too large to stay in cache anyway, unless the line is an input's and so has been read already.
-bool should_bypass_cache(const PointwiseTask& task, const Machine& machine) {
-  if (task.count * kLargestElement * kMaxOperands <= machine.cache_bytes) return false;
-  if (task.layout.output_overlaps_itself || task.is_in_place()) return false;
+int64_t distinct_bytes_of(const PointwiseTask& task) {
   int64_t bytes = 0;
   for (int operand = 0; operand < task.layout.operand_count; ++operand) {
     bytes += task.distinct_bytes(operand);
   }
-  return bytes > machine.cache_bytes;
+  return bytes;
+}
+
+// A second-level cache holds about this much of a task.
+constexpr int64_t kOwnCacheBytes = 1 << 20;
+
+Residence residence_of(const PointwiseTask& task, const Machine& machine, int threads) {
+  const int64_t own = std::min(kOwnCacheBytes * threads, machine.cache_bytes);
+  if (task.count * kLargestElement * kMaxOperands <= own) return Residence::own_cache;
+  const int64_t bytes = distinct_bytes_of(task);
+  if (bytes <= own) return Residence::own_cache;
+  return bytes <= machine.cache_bytes ? Residence::shared_cache : Residence::main_memory;
+}
+
+// A task often uses the tensors of the one before, of which only the end is still in a core's own
+// cache. So every second task that is too large for that cache goes through its pieces backwards.
+// Returns the number of those pieces, or 0 to go forwards.
+int64_t backward_pieces(const PointwiseTask& task, const Machine& machine) {
+  constexpr int64_t kPieceBytes = 256 << 10;
+  if (task.layout.output_overlaps_itself) return 0;
+  machine.went_backwards = !machine.went_backwards;
+  return machine.went_backwards ? divide_up(distinct_bytes_of(task), kPieceBytes) : 0;
+}
+
+template <class Job>
+void share_out(const Machine& machine, int parts, int64_t count, int64_t pieces, const Job& job) {
+  if (pieces == 0) return parallel_for(machine.threads, parts, count, job);
+  parallel_for(machine.threads, parts, count,
+               [job, step = divide_up(count, pieces)](int part, int64_t begin, int64_t end) {
+                 for (; end > begin; end -= step) job(part, std::max(begin, end - step), end);
+               });
 }
 
 struct alignas(kCacheLine) OneRow {
@@ -45,12 +71,39 @@ struct alignas(kCacheLine) OneRow {
   }
 };
 
+// The rows of a matrix, if they need no tiles.
+struct alignas(kCacheLine) PlainRows {
+  static bool suit(const Layout& layout, int threads) {
+    constexpr int64_t kShortestRow = 128;
+    if (layout.rank != 2 || layout.extents[0] < kShortestRow ||
+        layout.extents[1] < 8 * int64_t{threads}) {
+      return false;
+    }
+    const auto strides = std::span(layout.strides).first(layout.operand_count);
+    return std::ranges::none_of(strides, [](const Dims& own) { return is_transposed(own, 1); });
+  }
+
+  RowRunner runner;
+  RowPointers start;
+  RowSteps pitches;
+  int64_t length;
+
+  void operator()(int /*part*/, int64_t begin, int64_t end) const {
+    RowPointers first;
+    for (int operand = 0; operand < kMaxOperands; ++operand) {
+      first[operand] = start[operand] + (begin * pitches[operand]);
+    }
+    runner.run({first, pitches, length, end - begin});
+    runner.finish();
+  }
+};
+
 struct alignas(kCacheLine) ManyRows {
   ManyRows(const PointwiseTask& task, const InstructionSet& instruction_set, int threads,
-           bool bypass_cache)
+           Residence residence)
       : tiling(task, threads),
         runner(task, instruction_set, tiling.row_steps(),
-               bypass_cache && !tiling.operands[0].buffered) {}
+               tiling.operands[0].buffered ? Residence::own_cache : residence) {}
 
   Tiling tiling;
   RowRunner runner;
@@ -61,6 +114,14 @@ struct alignas(kCacheLine) ManyRows {
     runner.finish();
   }
 };
+
+RowSteps steps_along(const Layout& layout, int axis) {
+  RowSteps steps{};
+  for (int operand = 0; operand < layout.operand_count; ++operand) {
+    steps[operand] = layout.strides[operand][axis];
+  }
+  return steps;
+}
 
 // Such a task takes less time than planning how to share it out.
 bool is_small_and_plain(const PointwiseTask& task) {
@@ -122,23 +183,28 @@ void run_copy(const PointwiseTask& task, const Machine& machine) {
 [[gnu::noinline]] void run_unaliased(const PointwiseTask& task, const Machine& machine) {
   if (task.formula == kMoveBits) return run_copy(task, machine);
   const int threads = threads_for(task, machine);
-  const bool bypass_cache = should_bypass_cache(task, machine);
-  if (task.layout.rank == 1) {
-    RowSteps steps{};
-    for (int operand = 0; operand < task.layout.operand_count; ++operand) {
-      steps[operand] = task.layout.strides[operand][0];
-    }
-    const OneRow job{{task, *machine.instruction_set, steps, bypass_cache},
+  const Layout& layout = task.layout;
+  const Residence residence = residence_of(task, machine, threads);
+  const int64_t pieces = residence == Residence::shared_cache ? backward_pieces(task, machine) : 0;
+  if (layout.rank == 1) {
+    const RowSteps steps = steps_along(layout, 0);
+    const OneRow job{{task, *machine.instruction_set, steps, residence},
                      first_elements(task),
                      steps,
                      task.count};
-    parallel_for(machine.threads, threads, divide_up(task.count, OneRow::kBlock), job);
+    share_out(machine, threads, divide_up(task.count, OneRow::kBlock), pieces, job);
+  } else if (PlainRows::suit(layout, threads)) {
+    const PlainRows job{{task, *machine.instruction_set, steps_along(layout, 0), residence},
+                        first_elements(task),
+                        steps_along(layout, 1),
+                        layout.extents[0]};
+    share_out(machine, threads, layout.extents[1], pieces, job);
   } else {
-    ManyRows job(task, *machine.instruction_set, threads, bypass_cache);
+    ManyRows job(task, *machine.instruction_set, threads, residence);
     const auto parts = static_cast<int>(std::min<int64_t>(threads, job.tiling.tile_count));
     const ScratchScope scope(*machine.scratch);
     job.scratch = machine.scratch->take(parts * job.tiling.scratch_bytes);
-    parallel_for(machine.threads, parts, job.tiling.tile_count, job);
+    share_out(machine, parts, job.tiling.tile_count, pieces, job);
   }
 }
 

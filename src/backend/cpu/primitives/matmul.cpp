@@ -44,7 +44,7 @@ void multiply_by_operand(CpuEncoder& run, const View& out, const View& a, const 
     }
     product.a = ordered;
   }
-  multiply_streamed(product);
+  multiply_streamed(run, product);
 }
 
 // Calls body(rows) for tiles of the first operand's rows. Each is copied at once, and has so many
@@ -81,8 +81,8 @@ void multiply_matrices(CpuEncoder& run, const View& out, const View& a, const Vi
   const int64_t rows = out.shape[rank - 2];
   const int64_t columns = out.shape[rank - 1];
   // The first operand has to be widened, so it should be the smaller.
-  if (columns < rows &&
-      (columns <= kFewRows || (a.dtype != DType::f32 && 4 * columns < rows))) {
+  const bool widens = a.dtype != DType::f32 && !multiplies_as_bf16(run.machine, {out, a, b});
+  if (columns < rows && (columns <= kFewRows || (widens && 4 * columns < rows))) {
     return multiply_matrices(run, matrices_transposed(out), matrices_transposed(b),
                              matrices_transposed(a));
   }
@@ -116,7 +116,8 @@ void multiply_in_pieces(CpuEncoder& run, const View& out, const View& a, const V
   constexpr int64_t kPiece = kLongestSum / 4;
   if (out.rank > 2) {
     for (int64_t batch = 0; batch < out.shape[0]; ++batch) {
-      multiply_in_pieces(run, selected(out, 0, batch), selected(a, 0, batch), selected(b, 0, batch));
+      multiply_in_pieces(run, selected(out, 0, batch), selected(a, 0, batch),
+                         selected(b, 0, batch));
     }
     return;
   }
@@ -155,6 +156,13 @@ void CpuEncoder::matmul(const Matmul& matmul) {
     return multiply_in_pieces(*this, matmul.out, matmul.a, matmul.b);
   }
   multiply_matrices(*this, matmul.out, matmul.a, matmul.b);
+}
+
+// Only oneDNN's kernels are so fast that a second pass over the result would matter.
+bool CpuEncoder::fused(const Linear& linear) {
+  const auto& [out, a, b] = linear.product;
+  return out.shape[1] > kFewRows && a.shape[1] <= kLongestSum &&
+         try_multiply_bf16(*this, linear.product, linear.bias);
 }
 
 // The quantised matrix is never widened as a whole.

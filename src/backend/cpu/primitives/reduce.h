@@ -20,7 +20,8 @@ namespace detail {
 // Short rows without gaps between them are read and converted many at a time.
 template <class T, class Summarise, class Deliver>
 void summarise_short_rows(CpuEncoder& run, const ReducedRows& block, int64_t length,
-                          int64_t first_column, const Summarise& summarise, const Deliver& deliver) {
+                          int64_t first_column, const Summarise& summarise,
+                          const Deliver& deliver) {
   const View all = reshaped(block.input, {block.input.count});
   const int64_t rows = all.count / length;
   const int64_t together = kRowPiece / length;

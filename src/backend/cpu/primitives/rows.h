@@ -12,14 +12,14 @@
 namespace foothill::cpu {
 
 template <class T>
-inline constexpr DType kRowType = std::is_same_v<T, float>    ? DType::f32
-                                  : std::is_same_v<T, double> ? DType::f64
-                                  : std::is_same_v<T, F16>    ? DType::f16
-                                  : std::is_same_v<T, BF16>   ? DType::bf16
-                                  : std::is_same_v<T, bool>   ? DType::boolean
+inline constexpr DType kRowType = std::is_same_v<T, float>     ? DType::f32
+                                  : std::is_same_v<T, double>  ? DType::f64
+                                  : std::is_same_v<T, F16>     ? DType::f16
+                                  : std::is_same_v<T, BF16>    ? DType::bf16
+                                  : std::is_same_v<T, bool>    ? DType::boolean
                                   : std::is_same_v<T, int32_t> ? DType::s32
-                                  : std::is_integral_v<T>     ? DType::s64
-                                                              : DType::c128;
+                                  : std::is_integral_v<T>      ? DType::s64
+                                                               : DType::c128;
 
 // How many rows there are, and how threads share them.
 struct RowJob {

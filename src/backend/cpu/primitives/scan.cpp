@@ -103,21 +103,24 @@ void add_up_side_by_side(const RowStarts& out, const RowStarts& input, int64_t f
   int64_t at = 0;
   for (; at + kStep <= length; at += kStep) {
     std::array<std::array<double, kStep>, kRows> terms;
-    for (int64_t row = 0; row < kRows; ++row) std::copy_n(from[row] + at, kStep, terms[row].begin());
+    for (int64_t row = 0; row < kRows; ++row)
+      std::copy_n(from[row] + at, kStep, terms[row].begin());
     for (int64_t row = 0; row < kRows; ++row) {
       for (double& term : terms[row]) term = sums[row] += term;
       for (int64_t i = 0; i < kStep; ++i) to[row][at + i] = static_cast<float>(terms[row][i]);
     }
   }
   for (int64_t row = 0; row < kRows; ++row) {
-    for (int64_t i = at; i < length; ++i) to[row][i] = static_cast<float>(sums[row] += from[row][i]);
+    for (int64_t i = at; i < length; ++i)
+      to[row][i] = static_cast<float>(sums[row] += from[row][i]);
   }
 }
 
 // The commonest scan needs no buffers. Returns false if it is another.
 bool try_plain_cumsum(CpuEncoder& run, const Scan& scan) {
   if (scan.kind != Reduction::sum || scan.out.dtype != DType::f32 ||
-      scan.input.dtype != DType::f32 || rows_have_gaps(scan.out, 1) || rows_have_gaps(scan.input, 1)) {
+      scan.input.dtype != DType::f32 || rows_have_gaps(scan.out, 1) ||
+      rows_have_gaps(scan.input, 1)) {
     return false;
   }
   RowJob job(run, scan.input, 1);
@@ -126,7 +129,8 @@ bool try_plain_cumsum(CpuEncoder& run, const Scan& scan) {
   const RowStarts out(scan.out, 1);
   const RowStarts input(scan.input, 1);
   job.for_each([&](int, int64_t pair) {
-    ((2 * pair) + 1 < rows ? add_up_side_by_side<2> : add_up_side_by_side<1>)(out, input, 2 * pair, job.length);
+    ((2 * pair) + 1 < rows ? add_up_side_by_side<2> : add_up_side_by_side<1>)(out, input, 2 * pair,
+                                                                              job.length);
   });
   return true;
 }

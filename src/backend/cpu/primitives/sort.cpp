@@ -16,7 +16,9 @@ struct NarrowEntries {
   using Entry = uint64_t;
   using Key = uint32_t;
 
-  static Entry make(Key key, int64_t index) { return (Entry{key} << 32) | static_cast<Entry>(index); }
+  static Entry make(Key key, int64_t index) {
+    return (Entry{key} << 32) | static_cast<Entry>(index);
+  }
   static Key key_of(Entry entry) { return entry >> 32; }
   static int64_t index_of(Entry entry) { return static_cast<uint32_t>(entry); }
 };
@@ -25,7 +27,9 @@ struct WideEntries {
   using Entry = hwy::uint128_t;
   using Key = uint64_t;
 
-  static Entry make(Key key, int64_t index) { return {.lo = static_cast<uint64_t>(index), .hi = key}; }
+  static Entry make(Key key, int64_t index) {
+    return {.lo = static_cast<uint64_t>(index), .hi = key};
+  }
   static Key key_of(const Entry& entry) { return entry.hi; }
   static int64_t index_of(const Entry& entry) { return static_cast<int64_t>(entry.lo); }
 };
@@ -58,7 +62,10 @@ class RankSelector {
   }
 
   RankSelector(const hwy::Sorter& sorter, Entry* entries, int64_t wanted, int64_t length)
-      : sorter_(sorter), entries_(entries), wanted_(wanted), capacity_(capacity_for(wanted, length)) {}
+      : sorter_(sorter),
+        entries_(entries),
+        wanted_(wanted),
+        capacity_(capacity_for(wanted, length)) {}
 
   // The keys come in the order of their indices, so one that equals the bound loses.
   void add(std::span<const Key> keys, int64_t first) {
@@ -133,7 +140,8 @@ void sort_rows(CpuEncoder& run, const Sort& sort) {
   const RowJob job(run, sort.input, 1);
   const int64_t* const firsts = sort.firsts ? elements_of<int64_t>(*sort.firsts) : nullptr;
   const int64_t most_wanted = firsts != nullptr ? job.length : sort.first + count;
-  const PartBuffers<typename Entries::Entry> buffers(job, Selector::capacity_for(most_wanted, job.length));
+  const PartBuffers<typename Entries::Entry> buffers(
+      job, Selector::capacity_for(most_wanted, job.length));
   const std::vector<hwy::Sorter> sorters(job.parts);
   // This makes a signed key unsigned, and turns the order round if that is wanted.
   const Key flip = (Key{1} << ((8 * sizeof(Key)) - 1)) - (sort.descending ? 1 : 0);
@@ -190,7 +198,8 @@ void CpuEncoder::sort(const Sort& sort) {
   const Scope scope(*this);
   const bool is_floating = widest_type(sort.input.dtype) == DType::f64;
   const DType dtype = sort.input.dtype;
-  if (size_of(dtype) <= 4 && dtype != DType::u32 && sort.input.shape[sort.input.rank - 1] <= UINT32_MAX) {
+  if (size_of(dtype) <= 4 && dtype != DType::u32 &&
+      sort.input.shape[sort.input.rank - 1] <= UINT32_MAX) {
     return (is_floating ? sort_rows<float> : sort_rows<int32_t>)(*this, sort);
   }
   (is_floating ? sort_rows<double> : sort_rows<int64_t>)(*this, sort);

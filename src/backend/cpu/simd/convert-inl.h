@@ -11,6 +11,7 @@
 
 #include "backend/cpu/instruction_set.h"
 #include "backend/cpu/simd/half-inl.h"
+#include "backend/cpu/simd/raw-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
@@ -45,6 +46,26 @@ HWY_NOINLINE void narrow_row(std::byte* to, const std::byte* from, int64_t count
   convert_each<Half, float>(to + (2 * i), from + (4 * i), count - i);
 }
 
+// The compiler does not vectorise round_to_odd, which mixes lanes of two sizes. Dropping the bits
+// that a float lacks, into a sticky last bit, gives the same unless the float is subnormal.
+HWY_INLINE void round_doubles_to_odd(std::byte* to, const std::byte* from, int64_t count) {
+  constexpr uint64_t kDropped = (uint64_t{1} << 29) - 1;
+  const auto shortened = [](Lanes<double> value) HWY_ATTR {
+    const auto bits = reinterpret<uint64_t>(value);
+    return reinterpret<double>((bits | ((bits & kDropped) + kDropped)) & ~kDropped).raw;
+  };
+  const auto is_tiny = [](Lanes<double> value)
+                           HWY_ATTR { return abs(value) < 0x1p-126 && value != 0; };
+  int64_t i = 0;
+  for (; i + kFloatsPerVector <= count; i += kFloatsPerVector) {
+    const Lanes<double> first{from_highway(load<double>(from + (8 * i)))};
+    const Lanes<double> second{from_highway(load<double>(from + (8 * i) + kVectorBytes))};
+    if (any(is_tiny(first) || is_tiny(second))) break;
+    store(to_highway(raw_narrow(shortened(first), shortened(second))), to + (4 * i));
+  }
+  convert_each<float, double, round_to_odd<double>>(to + (4 * i), from + (8 * i), count - i);
+}
+
 template <class To, class From>
 void convert_row(std::byte* to, const std::byte* from, int64_t count);
 
@@ -57,7 +78,9 @@ HWY_INLINE void convert_via(std::byte* to, const std::byte* from, int64_t count)
   for (int64_t done = 0; done < count; done += kChunk) {
     const int64_t length = std::min(kChunk, count - done);
     const std::byte* const source = from + (done * sizeof(From));
-    if constexpr (HalfElement<To> && !HalfElement<From>) {
+    if constexpr (HalfElement<To> && std::is_same_v<From, double>) {
+      round_doubles_to_odd(middle, source, length);
+    } else if constexpr (HalfElement<To> && !HalfElement<From>) {
       convert_each<float, From, round_to_odd<From>>(middle, source, length);
     } else {
       convert_row<Via, From>(middle, source, length);
@@ -76,6 +99,10 @@ HWY_NOINLINE void convert_row(std::byte* to, const std::byte* from, int64_t coun
     using Part = typename To::Part;
     if constexpr (!std::is_same_v<Part, From> && (HalfElement<Part> || HalfElement<From>)) {
       convert_via<To, Part, From>(to, from, count);
+    } else if constexpr (std::is_same_v<Part, From> && sizeof(Part) < 8) {
+      // As one integer for each number, this is a loop that the compiler vectorises.
+      convert_each<hwy::UnsignedFromSize<sizeof(To)>, hwy::UnsignedFromSize<sizeof(Part)>>(to, from,
+                                                                                           count);
     } else {
       convert_each<To, From>(to, from, count);
     }

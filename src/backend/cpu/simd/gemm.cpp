@@ -22,6 +22,9 @@ static_assert(kPanelWidth <= kWidestPanel && kQuantisedRun % (2 * kLanes) == 0);
 // Weights come from main memory in runs that are too short for the hardware's prefetcher.
 constexpr int64_t kBytesAhead = 3072;
 constexpr int64_t kRunsAhead = 16;
+// Runs that follow each other are read fastest as a few long streams, which need little help.
+constexpr int64_t kStreams = 4;
+constexpr int64_t kStreamAhead = 512;
 
 constexpr bool is_quantised(Stored type) { return type >= Stored::s8; }
 
@@ -33,6 +36,16 @@ HWY_INLINE float sum_of(Floats value) { return hn::GetLane(hn::SumOfLanes(Tag<fl
 HWY_INLINE Vector<int32_t> load_bytes(const std::byte* from) {
   const hn::Rebind<int8_t, Tag<float>> bytes;
   return hn::PromoteTo(Tag<int32_t>(), hn::LoadU(bytes, reinterpret_cast<const int8_t*>(from)));
+}
+
+HWY_INLINE Floats low_nibbles(Vector<int32_t> bytes) {
+#if HWY_TARGET <= HWY_AVX3
+  // The permutation ignores the other bits, so this one instruction does the work of three.
+  return {_mm512_permutexvar_ps(
+      bytes.raw, _mm512_setr_ps(0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1))};
+#else
+  return hn::ConvertTo(Tag<float>(), hn::ShiftRight<28>(hn::ShiftLeft<28>(bytes)));
+#endif
 }
 
 // Vector `index` of a run. Of s4, a pair of vectors has the even elements and then the odd ones.
@@ -48,8 +61,8 @@ HWY_INLINE Floats load_vector(const std::byte* run, int64_t index) {
     return hn::ConvertTo(Tag<float>(), load_bytes(run + (index * kLanes)));
   } else {
     const auto pairs = load_bytes(run + (index / 2 * kLanes));
-    return hn::ConvertTo(Tag<float>(), index % 2 == 0 ? hn::ShiftRight<28>(hn::ShiftLeft<28>(pairs))
-                                                      : hn::ShiftRight<4>(pairs));
+    return index % 2 == 0 ? low_nibbles(pairs)
+                          : hn::ConvertTo(Tag<float>(), hn::ShiftRight<4>(pairs));
   }
 }
 
@@ -83,7 +96,7 @@ struct Lookahead {
 };
 
 // kRows rows of `a` with kRuns runs of `b`, from `run` on. Where there are fewer, the last repeats.
-template <Stored kType, int kRows, int kRuns>
+template <Stored kType, int kRows, int kRuns, bool kRunsAreStreams = false>
 HWY_INLINE void dot_block(FloatRows<float> c, FloatRows<const float> a, int64_t rows,
                           const StoredRuns& b, int64_t run, Lookahead ahead) {
   // With one row it is cheaper to scale the sum of a quantised run than each of its vectors.
@@ -103,7 +116,12 @@ HWY_INLINE void dot_block(FloatRows<float> c, FloatRows<const float> a, int64_t 
   constexpr int64_t kPieceBytes = stored_bytes(kType, kQuantisedRun);
 
   for (int64_t piece = 0; piece < pieces; ++piece, ahead.next += ahead.step) {
-    if constexpr (kRows == 1) {
+    if constexpr (kRunsAreStreams) {
+      unrolled<kRuns * kPieceBytes / kCacheLine>([&](int line) FOOTHILL_INLINED {
+        prefetch(reinterpret_cast<uintptr_t>(w[line % kRuns]) + (piece * kPieceBytes) +
+                 (line / kRuns * kCacheLine) + kStreamAhead);
+      });
+    } else if constexpr (kRows == 1) {
       unrolled<divide_up(kRuns * kPieceBytes, kCacheLine)>(
           [&](int line) FOOTHILL_INLINED { prefetch(ahead.next + (line * kCacheLine)); });
     } else {
@@ -160,7 +178,8 @@ HWY_NOINLINE void add_dot_rest(FloatRows<float> c, FloatRows<const float> a, int
 
 template <Stored kType, int kRows, int kRuns>
 void dot_blocks(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b) {
-  const int64_t step = divide_up(kRuns * stored_bytes(kType, kQuantisedRun), divide_up(rows, kRows));
+  const int64_t step =
+      divide_up(kRuns * stored_bytes(kType, kQuantisedRun), divide_up(rows, kRows));
   for (int64_t run = 0; run < b.count; run += kRuns) {
     uintptr_t next = reinterpret_cast<uintptr_t>(b.first) + (run * b.pitch) +
                      std::max(kBytesAhead, kRuns * b.pitch);
@@ -171,11 +190,35 @@ void dot_blocks(FloatRows<float> c, FloatRows<const float> a, int64_t rows, cons
   }
 }
 
+// One run of each stream.
+StoredRuns across_streams(const StoredRuns& runs, int64_t first) {
+  const int64_t gap = divide_up(runs.count, kStreams);
+  return {runs.first + (first * runs.pitch), gap * runs.pitch, divide_up(runs.count - first, gap),
+          runs.length};
+}
+
+template <Stored kType>
+void dot_streams(float* c, FloatRows<const float> a, const StoredRuns& b) {
+  const int64_t gap = divide_up(b.count, kStreams);
+  for (int64_t run = 0; run < gap; ++run) {
+    const StoredRuns some = across_streams(b, run);
+    std::array<float, kStreams> sums;
+    dot_block<kType, 1, kStreams, true>({sums.data(), 0}, a, 1, some, 0, {});
+    for (int64_t stream = 0; stream < some.count; ++stream) c[run + (stream * gap)] = sums[stream];
+  }
+}
+
 template <Stored kType>
 void dot(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b) {
   // They need 32 registers, and pay unless many of their rows would be padding.
   constexpr bool kHasLargeBlocks = kVectorBytes == 64 && !is_quantised(kType);
   if (rows == 1) {
+    if constexpr (!is_quantised(kType)) {
+      if (b.pitch == stored_bytes(kType, b.length)) {
+        dot_streams<kType>(c.first, a, b);
+        return add_dot_rest<kType>(c, a, rows, b);
+      }
+    }
     dot_blocks<kType, 1, 4>(c, a, 1, b);
   } else if (!kHasLargeBlocks || round_up(rows, 3) < std::min<int64_t>(round_up(rows, 4), 12)) {
     dot_blocks<kType, 3, 3>(c, a, rows, b);
@@ -212,8 +255,8 @@ HWY_INLINE void outer_products(FloatRows<const float> a, int64_t rows, int64_t d
 }
 
 template <int kRows, int kPanels>
-void tile_of(FloatRows<float> c, FloatRows<const float> a, int64_t rows,
-             const Panels& panels, int64_t depth, bool adds) {
+void tile_of(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const Panels& panels,
+             int64_t depth, bool adds) {
   outer_products<kRows, 2 * kPanels>(
       a, rows, depth,
       [b = panels](int64_t k, int v) FOOTHILL_INLINED {
@@ -237,7 +280,7 @@ void tile(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const Pane
 
 template <Stored kType, int kRows, int kVectors>
 void combine_some(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b,
-                  bool adds) {
+                  int64_t ahead, bool adds) {
   for (int64_t column = 0; column < b.length;) {
     const std::byte* const first = b.first + stored_bytes(kType, column);
     const bool is_whole = b.length - column >= kVectors * kLanes;
@@ -250,7 +293,7 @@ void combine_some(FloatRows<float> c, FloatRows<const float> a, int64_t rows, co
             [&](int64_t k, int v) FOOTHILL_INLINED {
               const int64_t offset = stored_bytes(kType, v * kLanes);
               if (offset % kCacheLine == 0) {
-                prefetch(reinterpret_cast<uintptr_t>(first) + ((k + b.count) * b.pitch) + offset);
+                prefetch(reinterpret_cast<uintptr_t>(first) + (k * b.pitch) + ahead + offset);
               }
               return load_vector<kType>(first + (k * b.pitch), v);
             },
@@ -284,7 +327,19 @@ void combine(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const S
   const int64_t step = b.pitch <= kBytesAhead / 4 ? 64 : 8;
   for (int64_t k = 0; k < b.count; k += step) {
     some(c, {a.first + k, a.pitch}, rows,
-         {b.first + (k * b.pitch), b.pitch, std::min(step, b.count - k), b.length}, k != 0);
+         {b.first + (k * b.pitch), b.pitch, std::min(step, b.count - k), b.length}, step * b.pitch,
+         k != 0);
+  }
+}
+
+template <Stored kType>
+void combine_streams(float* c, const float* a, const StoredRuns& b) {
+  const int64_t gap = divide_up(b.count, kStreams);
+  for (int64_t k = 0; k < gap; ++k) {
+    const StoredRuns some = across_streams(b, k);
+    std::array<float, kStreams> factors;
+    for (int64_t stream = 0; stream < some.count; ++stream) factors[stream] = a[k + (stream * gap)];
+    combine_some<kType, 1, 4>({c, 0}, {factors.data(), 0}, 1, some, kStreamAhead, k != 0);
   }
 }
 
@@ -340,6 +395,7 @@ using enum Stored;
 constexpr GemmKernels kGemmKernels{
     .dot = {dot<f32>, dot<f16>, dot<bf16>, dot<s8>, dot<s4>},
     .combine = {combine<f32>, combine<f16>, combine<bf16>},
+    .combine_streams = {combine_streams<f32>, combine_streams<f16>, combine_streams<bf16>},
     .widen = {widen<f32>, widen<f16>, widen<bf16>, widen<s8>, widen<s4>},
     .order_for_s4 = order_for_s4,
     .tile = tile<1>,

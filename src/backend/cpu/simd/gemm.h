@@ -65,13 +65,15 @@ struct GemmKernels {
   // c[i][j] = the sum over k of a[i][k] * (element j of run k). Null for quantised elements.
   ByStored<void(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const StoredRuns& b)>
       combine;
+  // The same for one row and long runs, which it sums in an order that suits main memory.
+  ByStored<void(float* c, const float* a, const StoredRuns& b)> combine_streams;
   // Each run to a row of floats.
   ByStored<void(FloatRows<float> to, const StoredRuns& from)> widen;
   void (*order_for_s4)(float* to, const float* from, int64_t count);
 
   // Up to kTileRows rows and `panel_width` columns of c, set to or increased by a * panels.
-  void (*tile)(FloatRows<float> c, FloatRows<const float> a, int64_t rows,
-               const Panels& panels, int64_t depth, bool adds);
+  void (*tile)(FloatRows<float> c, FloatRows<const float> a, int64_t rows, const Panels& panels,
+               int64_t depth, bool adds);
   // The same for two panels. Null where the sums would not fit the
   // registers.
   void (*double_tile)(FloatRows<float> c, FloatRows<const float> a, int64_t rows,

@@ -18,6 +18,8 @@ namespace foothill::cpu::HWY_NAMESPACE {
 
 static_assert(kVectorBytes <= kLargestVector);
 
+inline constexpr int64_t kFetchDistance = 1024;
+
 template <class Formula, class T, class Inputs, class ScalarIndices>
 struct Loop;
 
@@ -63,9 +65,8 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
 
   // The longer a formula, the fewer loads the processor has in flight of its own accord.
   HWY_INLINE void prefetch_inputs(int64_t bytes) const {
-    [[maybe_unused]] constexpr int64_t kDistance = 1024;
     for (int64_t line = 0; line < bytes; line += kCacheLine) {
-      (prefetch(std::bit_cast<uintptr_t>(inputs[kInput]) + line + kDistance), ...);
+      (prefetch(std::bit_cast<uintptr_t>(inputs[kInput]) + line + kFetchDistance), ...);
     }
   }
 
@@ -74,11 +75,34 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
     constexpr int64_t kVectors = kGivesTruths ? sizeof(T) : 1;
     Bytes result = evaluate<kVectors>();
     if constexpr (kGivesTruths) result &= 1;
+    if ((mode & Kernel::kFetchAhead) != 0) {
+      prefetch_inputs(kVectors * kVectorBytes);
+      if ((mode & Kernel::kBypassCache) == 0)
+        prefetch(std::bit_cast<uintptr_t>(out) + kFetchDistance);
+    }
     if (HWY_UNLIKELY((mode & Kernel::kBypassCache) != 0)) {
-      if ((mode & Kernel::kFetchAhead) != 0) prefetch_inputs(kVectors * kVectorBytes);
       hn::Stream(to_highway(result), Tag<uint8_t>(), out);
     } else {
       std::memcpy(out, &result, kVectorBytes);
+    }
+  }
+
+  // A broadcast column, or a tensor of one element, is so common a second input that it stays in a
+  // register. The load from `start_row`'s vector has to wait for the store at the start of each
+  // row.
+  HWY_INLINE void run_with_column(const Rows& given) const {
+    const RowPointers first = given.first;
+    const RowSteps pitches = given.pitches;
+    const int64_t bytes = given.length * static_cast<int64_t>(sizeof(T));
+    for (int64_t row = 0, count = given.count; row < count; ++row) {
+      std::byte* const out = first[0] + (row * pitches[0]);
+      const std::byte* const from = first[1] + (row * pitches[1]);
+      const V column{Raw<T>(from_highway(load_repeated<sizeof(T)>(first[2] + (row * pitches[2]))))};
+      for (int64_t at = 0; at < bytes; at += kVectorBytes) {
+        const V result =
+            Formula::template apply<V>(Stored::unpack(from + at, 0), column, scalars[kScalar]...);
+        std::memcpy(out + at, &result, kVectorBytes);
+      }
     }
   }
 
@@ -87,6 +111,9 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
   static void run(const Rows& rows, const Scalars& values [[maybe_unused]], Kernel::Mode mode) {
     const int64_t out_bytes = rows.length * (kGivesTruths ? 1 : static_cast<int64_t>(sizeof(T)));
     Loop loop{.scalars = {V::constant(values[kScalar].template get<Working>())...}};
+    if constexpr (kUnrolled && std::is_same_v<T, float> && sizeof...(kInput) == 2) {
+      if (mode == 1 << 2) return loop.run_with_column(rows);
+    }
     [[maybe_unused]] HWY_ALIGN std::byte repeated[sizeof...(kInput) + 1][kVectorBytes];
     for (int64_t row = 0; row < rows.count; ++row) {
       (loop.start_row(kInput, rows.first[kInput + 1] + (row * rows.pitches[kInput + 1]),
@@ -95,7 +122,7 @@ struct Loop<Formula, T, std::index_sequence<kInput...>, std::index_sequence<kSca
       auto* out = reinterpret_cast<uint8_t*>(rows.first[0] + (row * rows.pitches[0]));
       uint8_t* const end = out + out_bytes;
       if constexpr (kUnrolled) {
-        const bool cached = (mode & Kernel::kBypassCache) == 0;
+        const bool cached = (mode & (Kernel::kBypassCache | Kernel::kFetchAhead)) == 0;
         uint8_t* const pairs_end = out + (cached ? out_bytes & (-2 * kVectorBytes) : 0);
         for (; out != pairs_end; out += 2 * kVectorBytes) {
           loop.template write_next<kGivesTruths>(out, 0);

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <utility>
 
+#include "backend/cpu/simd/libmvec-inl.h"
 #include "backend/cpu/simd/vector-inl.h"
 
 #undef FOOTHILL_FORMULA
@@ -177,6 +178,18 @@ template <class R>
 HWY_INLINE R raw_sqrt(R a) {
   return from_highway(hn::Sqrt(to_highway(a)));
 }
+
+// value * 2^power for a whole power, with one rounding. Only AVX-512 has the instruction.
+#undef FOOTHILL_HAS_SCALE
+#if HWY_TARGET == HWY_AVX3
+#define FOOTHILL_HAS_SCALE
+HWY_INLINE Raw<float> raw_scale(Raw<float> value, Raw<float> power) {
+  return _mm512_maskz_scalef_ps(0xFFFF, value, power);
+}
+HWY_INLINE Raw<double> raw_scale(Raw<double> value, Raw<double> power) {
+  return _mm512_maskz_scalef_pd(0xFF, value, power);
+}
+#endif
 
 // Of one number. Threads cannot share lgamma, which leaves a sign in a global variable.
 HWY_INLINE double library_lgamma(double x) {

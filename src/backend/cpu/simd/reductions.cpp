@@ -187,11 +187,19 @@ ReductionKernels::Deviations deviations(const double* x, int64_t count, double c
   return result;
 }
 
+// Both differences are free of a sign bit just for a value in the range.
+bool are_within(const int64_t* x, int64_t count, uint64_t low, uint64_t last) {
+  uint64_t signs = last - low;
+  for (int64_t at = 0; at < count; ++at) signs |= (x[at] - low) | (last - x[at]);
+  return static_cast<int64_t>(signs) >= 0;
+}
+
 constexpr ReductionKernels kReductionKernels{
     .add_to_totals = add_to_totals,
     .find_extremes = find_extremes,
     .first_extreme = first_extreme,
     .deviations = deviations,
+    .are_within = are_within,
 };
 
 [[maybe_unused]] const bool kRegistered = register_for_target(HWY_TARGET, kReductionKernels);

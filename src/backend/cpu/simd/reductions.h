@@ -38,6 +38,8 @@ struct ReductionKernels {
   // Where the first NaN is, or else the first greatest or least of at least kShortestSearch values.
   int64_t (*first_extreme)(const float* x, int64_t count, bool greatest);
   Deviations (*deviations)(const double* x, int64_t count, double centre);
+  // It is true only if all values lie in [low, last]. It may be false if that range is over 2^63.
+  bool (*are_within)(const int64_t* x, int64_t count, uint64_t low, uint64_t last);
 };
 
 }  // namespace foothill::cpu

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "core/host/library.h"
 #include "core/host/float_mode.h"
+#include "core/host/library.h"
 #include "core/text.h"
 
 namespace foothill::cuda {
@@ -63,8 +63,9 @@ Compiler::Compiler(const std::string& place, int newest_major) {
          version_.major, version_.minor, kOldestCuda, newest_major);
   }
   // NVRTC loads this by its bare name, and some builds do not look beside themselves.
-  const Library builtins(std::filesystem::path(path_).replace_filename(
-      fmt::format("libnvrtc-builtins.so.{}.{}", version_.major, version_.minor)), kExpectedLibrary);
+  const Library builtins(std::filesystem::path(path_).replace_filename(fmt::format(
+                             "libnvrtc-builtins.so.{}.{}", version_.major, version_.minor)),
+                         kExpectedLibrary);
 
   int count = 0;
   check(calls_.get_architecture_count(&count));

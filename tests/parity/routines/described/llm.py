@@ -14,6 +14,7 @@ ATTENTION = {
     "preTokens": 65535,
     "nextTokens": 65535,
     "inputLayout": "BNSD",
+    "rounds_weights": True,
 }
 TRAINING = ATTENTION | {"value": KEYS, "keepProb": 1.0, "headNum": 4}
 

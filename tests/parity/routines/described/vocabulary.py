@@ -34,14 +34,17 @@ class Description:
     reference: Callable[[SimpleNamespace], object]
     arguments: dict[str, object]
     ulps: float | None  # At the scale of an output's largest element. None means exact.
+    rounds_weights: bool = False  # Under oneDNN it rounds its terms to bf16, as attention does.
 
 
 def exact(reference: Callable, /, **arguments: object) -> Description:
     return Description(reference, arguments, None)
 
 
-def near(reference: Callable, /, *, ulps: float = 16, **arguments: object) -> Description:
-    return Description(reference, arguments, ulps)
+def near(
+    reference: Callable, /, *, ulps: float = 16, rounds_weights: bool = False, **arguments: object
+) -> Description:
+    return Description(reference, arguments, ulps, rounds_weights)
 
 
 def values(*shape: int) -> Values:
