@@ -20,9 +20,13 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 FOOTHILL = Path(sys.executable).with_name("foothill")
-NETWORKS = ("perceptron", "transformer", "tiny-perceptron")
+NETWORKS = ("perceptron f32", "transformer f32", "transformer bf16", "tiny-perceptron f32")
 # Of a loss, as a share of the first: the later ones are too near 0 to compare each with itself.
-LOSS_TOLERANCE = 1e-4
+# In bf16 that allows for two of its steps.
+LOSS_TOLERANCES = {"f32": 1e-4, "bf16": 2**-6}
+# bf16 cannot tell near ties apart, so a token may be one whose logit in f32 is this far below the
+# best. The logits are near -100, where that is two steps.
+LOGIT_TOLERANCE = 1.0
 # A fallback downloads its operands. Losses, tokens and flags are far smaller than this.
 MOST_BYTES_IN_A_DOWNLOAD = 512
 # The CPU's runs do not even load the client.
@@ -42,7 +46,8 @@ def run(command: Command) -> tuple[str, str]:
 
 
 def workload(name: str, device: str) -> Command:
-    return [sys.executable, HERE / "workloads.py", name, device]
+    """The name is that of a workload and then a dtype."""
+    return [sys.executable, HERE / "workloads.py", *name.split(), device]
 
 
 @contextmanager
@@ -137,16 +142,27 @@ def train(rounds: int) -> bool:
             f"  The loss goes from {losses.npu[0]:.4f} to {losses.npu[-1]:.4f}. It differs from",
             f"the CPU's by at most {max(gaps):.1e} of the first.",
         )
-        passed &= all(gap <= LOSS_TOLERANCE for gap in gaps) & ran_on_foothill(name)
+        passed &= all(gap <= LOSS_TOLERANCES[name.split()[1]] for gap in gaps) & ran_on_foothill(name)
     return passed
 
 
+def shortfall(tokens: list[int]) -> float:
+    printed, _ = run([sys.executable, HERE / "shortfall.py", *map(str, tokens)])
+    return float(printed)
+
+
 def generate(rounds: int) -> bool:
-    tokens = compare("distilgpt2", rounds)
-    are_equal = bool(tokens.npu == tokens.cpu)
-    print(f"distilgpt2: {tokens.timing}")
-    print(f"  The tokens are {'the same' if are_equal else f'{tokens.npu}, not {tokens.cpu}'}.")
-    return are_equal & ran_on_foothill("distilgpt2")
+    tokens = compare("distilgpt2 f32", rounds)
+    passed = bool(tokens.npu == tokens.cpu)
+    print(f"distilgpt2 f32: {tokens.timing}")
+    print(f"  The tokens are {'the same' if passed else f'{tokens.npu}, not {tokens.cpu}'}.")
+    passed &= ran_on_foothill("distilgpt2 f32")
+
+    tokens = compare("distilgpt2 bf16", rounds)
+    ours, theirs = shortfall(tokens.npu), shortfall(tokens.cpu)
+    print(f"distilgpt2 bf16: {tokens.timing}")
+    print(f"  No token's logit is more than {ours:.2f} below the best ({theirs:.2f} on the CPU).")
+    return passed & (ours <= LOGIT_TOLERANCE) & ran_on_foothill("distilgpt2 bf16")
 
 
 def opinfo(_: int) -> bool:

@@ -110,8 +110,8 @@ WORKLOADS: dict[str, Workload] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", choices=WORKLOADS)
-    parser.add_argument("device", choices=["cpu", "npu"])
     parser.add_argument("dtype", choices=DTYPES)
+    parser.add_argument("device", choices=["cpu", "npu"])
     options = parser.parse_args()
     if options.device == "cpu":
         sys.modules["torch_npu"] = None  # type: ignore[assignment]  # transformers would import it.

@@ -107,6 +107,7 @@ TEST(Settings, ABadValueIsRefusedWithTheGoodOnes) {
       {"FOOTHILL_SOC", "Ascend910B3", {"H100", "Ascend", "910 B3"}},
       {"FOOTHILL_DEVICE_COUNT", "1 to 64", {"0", "65", "two", "1.5", "99999999999999999999"}},
       {"FOOTHILL_FUSION", "0 to 1", {"2", "off"}},
+      {"FOOTHILL_ONEDNN", "0 to 1", {"2", "off"}},
       {"FOOTHILL_THREADS", "1 to 1024", {"0", "-1", "1025", "2 2"}},
       {"FOOTHILL_MEMORY", "8G", {"0", "-1G", "G", "8Q", "1,5G", "nan", "inf", "257T"}},
       {"FOOTHILL_ISA", "must be one of", {"z80"}},

@@ -104,6 +104,7 @@ def test_sums_of_halves_are_rounded_once(device):
         ((), 3, 4, 7, True, torch.float32),
         ((0,), 3, 4, 0, True, torch.float16),
         ((8, 100), 300, 130, -1, False, torch.float32),
+        ((3, 50), 40, 1100, 2, False, torch.bfloat16),
     ],
 )
 def test_embedding_backward(device, tokens, words, width, padding, scales, dtype):

@@ -15,6 +15,8 @@ ALONG = [
     ((4, 21), 1, torch.uint8),
     ((0, 2), 1, torch.float16),
     ((5, 13000), 1, torch.float32),
+    ((700, 77), 0, torch.float16),
+    ((2, 40, 1100), 1, torch.float32),
 ]
 along = pytest.mark.parametrize(("shape", "dim", "dtype"), ALONG)
 
@@ -50,6 +52,9 @@ def test_extremes_special_values(device):
     long[2, 0], long[2, 1] = math.nan, 1
     for x in [long, *special_rows()]:
         check_extremes_along(device, x, 1, True)
+    for dtype in torch.float32, torch.bfloat16:
+        for x in long, special_rows()[0]:
+            check_extremes_along(device, x.repeat(7, 1).T.to(dtype).contiguous(), 0, True)
 
 
 @pytest.mark.parametrize("length", [15, 16, 17, 63, 64, 71])

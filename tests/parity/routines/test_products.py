@@ -3,7 +3,7 @@ from ctypes import byref, c_uint64, c_void_p
 import pytest
 import torch
 from binding import PARAM_INVALID, PARAM_NULLPTR, Scalar, int64_array
-from harness import Expect, as_is, check, refused, sample
+from harness import Expect, as_is, check, check_once, refused, sample
 
 F16, BF16, F32 = torch.float16, torch.bfloat16, torch.float32
 FRACTAL_NZ, INT4 = 29, 29
@@ -19,6 +19,8 @@ SIZES = [
     (37, 1600, 70),
     (1100, 8, 20),
     (13, 64, 1100),
+    (1, 203, 4200),
+    (19, 70, 50),
     (0, 4, 5),
     (3, 0, 5),
     (3, 4, 0),
@@ -38,6 +40,27 @@ def test_mm(device, dtypes, size):
     m, k, n = size
     a, b = sample((m, k), dtypes[0]), sample((k, n), dtypes[1])
     check(device, "aclnnMm", a, b, product(a, b, dtypes[2]), 2)
+
+
+@pytest.mark.parametrize("size", [(521, 40, 75), (12, 70, 1100), (12, 4131, 20), (300, 33, 12)])
+def test_bf16_tiles_that_overlap_or_are_padded(device, size):
+    m, k, n = size
+    a, b, bias = sample((m, k), BF16), sample((k, n), BF16), sample((n,), BF16)
+    check(device, "aclnnMm", a, b, product(a, b, F32), 0)
+    check(device, "aclnnAddmm", bias, a, b, *scalars(1, 1), product(a, b, BF16, bias.double()), 0)
+
+
+@pytest.mark.parametrize("dtype", [F32, BF16])
+def test_a_sum_in_pieces(device, dtype):
+    a, b = sample((2, 3, 70_001), dtype), sample((2, 70_001, 2), dtype)
+    check(device, "aclnnBatchMatMul", a, b, product(a, b, F32), 0)
+
+
+def test_a_very_deep_product_does_not_drift(device):
+    a, b = torch.rand(2, 20_000_000), torch.rand(20_000_000, 2)
+    exact = a.double() @ b.double()
+    # Every term is positive, so this is a relative error of 1e-6.
+    check_once(device, "aclnnMm", as_is(a), as_is(b), Expect(exact, F32, exact, ulps=8), 0)
 
 
 @pytest.mark.parametrize("rows", [1, 3, 20])
@@ -311,6 +334,13 @@ def test_an_output_may_be_wider_than_the_factors_but_not_narrower(device):
     x = sample((3, 3), torch.int8).half()
     check(device, "aclnnMm", x, x, Expect(x.float() @ x.float()), 0)
     refused(device, "aclnnMm", x.float(), x.float(), x, 0, says="out is DT_FLOAT16 .* or wider")
+
+
+@pytest.mark.parametrize("size", [(1, 1), (70, 31), (3, 70_001), (1500, 130), (4, 0)])
+def test_addmv_in_f64(device, size):
+    addend, a, b = (sample(shape, torch.float64) for shape in (size[:1], size, size[1:]))
+    expected = scaled_product(addend, a, b, 0.5, -2)
+    check(device, "aclnnAddmv", addend, a, b, *scalars(-2, 0.5), expected, 0)
 
 
 def test_addmv_of_integers_is_exact_and_truncates_its_coefficients(device):

@@ -159,6 +159,9 @@ def test_split(device, shape, sizes, dim):
         ((), (0,), torch.int64),
         ((0, 2), (1,), torch.float32),
         ((3, 170, 190), (1, 2), torch.float32),
+        ((5, 77), (1,), torch.float16),
+        ((40, 3, 33), (0, 2), torch.float64),
+        ((2, 131), (1,), torch.int8),
     ],
 )
 def test_flip(device, shape, dims, dtype):

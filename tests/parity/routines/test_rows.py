@@ -9,6 +9,7 @@ from harness import Expect, as_is, check, refused, sample
 
 NARROW = [torch.float32, torch.float16, torch.bfloat16]
 ALONG = [((), 0), ((3, 37), -1), ((5, 2, 7), 0), ((2,) * 8, 3), ((0, 4), 1), ((70, 577), 1)]
+ALONG += [((300, 277), 0), ((3, 20, 70), 1)]
 
 
 def aliased(value: torch.Tensor, x: torch.Tensor, **tolerance: object) -> Expect:
@@ -35,6 +36,9 @@ def test_softmax_special_values_in_place(device, dtype):
     assert y[1].isnan().all()
     check(device, "aclnnSoftmax", as_is(x), 1, aliased(y, x, scale=y, ulps=8))
     check(device, "aclnnLogSoftmax", as_is(x), 1, aliased(log, x, scale=1 - log))
+    x, y, log = (each.repeat(12, 1).T.contiguous() for each in (x, y, log))
+    check(device, "aclnnSoftmax", as_is(x), 0, aliased(y, x, scale=y, ulps=8))
+    check(device, "aclnnLogSoftmax", as_is(x), 0, aliased(log, x, scale=1 - log))
 
 
 @pytest.mark.parametrize("dtype", NARROW)

@@ -1,4 +1,4 @@
-// Stores that bypass the cache, on a machine said to have none, so that small tensors use them.
+// What Map does differently for operands that outgrow a cache, on machines with invented caches.
 #include <gtest/gtest.h>
 
 #include <numeric>
@@ -25,6 +25,32 @@ void run(const char* name, std::vector<Argument> arguments, const InstructionSet
   run_pointwise(std::get<PointwiseTask>(task->work), {set, 3, 0});
 }
 
+TEST(SharedCache, EachElementIsVisitedOnceInEitherDirection) {
+  constexpr int64_t kRows = 1031;
+  constexpr int64_t kColumns = 517;
+  const Machine machine{available_instruction_sets().front(), 3, int64_t{1} << 30};
+  const std::array<int64_t, 2> shape{kRows, kColumns};
+  using Strides = std::array<int64_t, 2>;
+  for (const Strides strides : {Strides{kColumns, 1}, {kColumns + 1, 1}, {1, kRows}}) {
+    std::vector<int32_t> terms(kRows * (kColumns + 1));
+    std::iota(terms.begin(), terms.end(), 1);
+    std::vector<int32_t> sums(kRows * kColumns);
+    const auto view = [&](std::vector<int32_t>& storage, const Strides& own) {
+      return Argument{.view = View::make(shape, own, 0, ACL_INT32, ACL_FORMAT_ND, storage.data())};
+    };
+    std::vector arguments{view(sums, {kColumns, 1}), view(terms, strides), integer(1)};
+    const TaskPtr task = find_operator("aclnnInplaceAdd")->plan(arguments, default_chip());
+    for (const int turn : {1, 2}) {
+      run_pointwise(std::get<PointwiseTask>(task->work), machine);
+      ASSERT_EQ(machine.went_backwards, turn == 1);
+      for (int64_t i = 0; i < std::ssize(sums); ++i) {
+        ASSERT_EQ(sums[i], turn * terms[(i / kColumns * strides[0]) + (i % kColumns * strides[1])]);
+      }
+    }
+  }
+}
+
+// The machine has no cache, so small tensors use stores that bypass it.
 TEST(CacheBypass, WritesExactlyTheOutputAtEveryAlignment) {
   for (const InstructionSet* set : available_instruction_sets()) {
     for (const int64_t columns : {1, 31, 150, 5003}) {
