@@ -142,7 +142,9 @@ def train(rounds: int) -> bool:
             f"  The loss goes from {losses.npu[0]:.4f} to {losses.npu[-1]:.4f}. It differs from",
             f"the CPU's by at most {max(gaps):.1e} of the first.",
         )
-        passed &= all(gap <= LOSS_TOLERANCES[name.split()[1]] for gap in gaps) & ran_on_foothill(name)
+        passed &= all(gap <= LOSS_TOLERANCES[name.split()[1]] for gap in gaps) & ran_on_foothill(
+            name
+        )
     return passed
 
 

@@ -50,10 +50,22 @@ struct UniformWhole {
 };
 FOOTHILL_POINTWISE(UniformWhole, UniformWhole, step({s64}, 1, 3))
 
+// A stream gives the same numbers on every instruction set. The vector forms on doubles round
+// differently without a fused multiply-add, so those go to the C library.
+FOOTHILL_FORMULA Lanes<float> portable_log(Lanes<float> x) { return log(x); }
+FOOTHILL_FORMULA Lanes<double> portable_log(Lanes<double> x) { return each_lane<library_log>(x); }
+
+FOOTHILL_FORMULA Lanes<float> portable_wave(Lanes<float> angle, bool is_sine) {
+  return is_sine ? sin(angle) : cos(angle);
+}
+FOOTHILL_FORMULA Lanes<double> portable_wave(Lanes<double> angle, bool is_sine) {
+  return is_sine ? each_lane<library_sin>(angle) : each_lane<library_cos>(angle);
+}
+
 struct NormalRadius {
   template <class V>
   static FOOTHILL_FORMULA V apply(V bits, V deviation) {
-    return deviation * real_sqrt(-2 * log(inner_fraction(bits)));
+    return deviation * real_sqrt(-2 * portable_log(inner_fraction(bits)));
   }
 };
 FOOTHILL_POINTWISE(NormalRadius, NormalRadius, step({f32, f64}, 1, 1))
@@ -62,7 +74,7 @@ struct NormalValue {
   template <class V>
   static FOOTHILL_FORMULA V apply(V radius, V bits, V mean, V takes_sine) {
     const V angle = 2 * kPi * random_fraction(bits);
-    return mean + (radius * (any(takes_sine != 0) ? sin(angle) : cos(angle)));
+    return mean + (radius * portable_wave(angle, any(takes_sine != 0)));
   }
 };
 FOOTHILL_POINTWISE(NormalValue, NormalValue, step({f32, f64}, 2, 2))

@@ -12,6 +12,15 @@ namespace {
 constexpr int64_t kChunkBytes = 2048;
 static_assert(kChunkBytes >= kLargestVector * kLargestElement, "a kernel's step must fit");
 
+// Intel's cores fall behind on a stream from the shared cache. AMD's keep up by themselves, and
+// lose a tenth to the extra requests.
+bool prefetching_pays(Residence residence) {
+#if defined(__x86_64__)
+  if (residence == Residence::shared_cache) return !__builtin_cpu_is("amd");
+#endif
+  return residence != Residence::own_cache;
+}
+
 // The kernel reads only the buffer of an input that is converted, so it cannot fetch that ahead.
 void fetch_next_chunk(const std::byte* chunk, int64_t bytes) {
   const uintptr_t next = reinterpret_cast<uintptr_t>(chunk) + bytes;
@@ -61,7 +70,7 @@ RowRunner::RowRunner(const PointwiseTask& task, const InstructionSet& instructio
   if (needs_buffers) {
     chunk_ = static_cast<int32_t>(kChunkBytes / widest / (every_second_ ? 2 : 1));
   }
-  if (residence != Residence::own_cache) mode_ |= Kernel::kFetchAhead;
+  if (prefetching_pays(residence)) mode_ |= Kernel::kFetchAhead;
 }
 
 void RowRunner::run(const Rows& rows) const {

@@ -375,9 +375,14 @@ void widen(FloatRows<float> to, const StoredRuns& from) {
     } else {
       for (; at + kLanes <= from.length; at += kLanes)
         store_floats(load_vector<kType>(first, at / kLanes), row + at);
-      const int64_t rest = from.length - at;
-      if (rest != 0)
-        store_rest(load_rest<kType>(first + stored_bytes(kType, at), rest), row + at, rest);
+      if (at == from.length) continue;
+      if (at == 0) {
+        store_rest(load_rest<kType>(first, from.length), row, from.length);
+      } else {
+        // The last vector overlaps the one before.
+        at = from.length - kLanes;
+        store_floats(load_vector<kType>(first + stored_bytes(kType, at), 0), row + at);
+      }
     }
   }
 }
