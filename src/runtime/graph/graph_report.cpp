@@ -65,7 +65,8 @@ void write_graph_trace(Handle graph, const char* path) {
   std::string piece = "[";
   bool is_whole = true;
   for_each_visible_task(parts, [&](size_t place, const TaskList::Entry& entry) {
-    piece += (place == 0 ? "\n" : ",\n") + trace_event(place, entry).dump();
+    piece += place == 0 ? "\n" : ",\n";
+    piece += trace_event(place, entry).dump();
     if (piece.size() < kPieceBytes) return;
     is_whole = is_whole && file.write(piece);
     piece.clear();

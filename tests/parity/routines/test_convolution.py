@@ -24,8 +24,8 @@ LARGE_CASES = {
 }
 # oneDNN gets these in several tiles along the axis that they are named after.
 TILED_CASES = {
-    "samples": ((7, 3, 9, 9), (5, 3, 3, 3), (1,), (1,), (1,), False, (0,), 1),
-    "bands": ((1, 3, 47, 41), (5, 3, 5, 3), (2, 1), (3, 1), (1, 2), False, (0,), 1),
+    "samples": ((7, 6, 9, 9), (5, 6, 3, 3), (1,), (1,), (1,), False, (0,), 1),
+    "bands": ((1, 4, 47, 41), (5, 4, 5, 3), (2, 1), (3, 1), (1, 2), False, (0,), 1),
     "bands of one axis": ((1, 2, 701), (3, 2, 4), (1,), (5,), (2,), False, (0,), 1),
     "channels": ((1, 600, 3, 2), (70, 600, 3, 3), (1,), (1,), (1,), False, (0,), 1),
     "groups": ((1, 22, 5, 6), (77, 2, 3, 2), (1,), (1,), (1,), False, (0,), 11),
@@ -71,6 +71,17 @@ def test_convolution_whose_last_tiles_overlap(device, name, dtype):
     channels = weight_shape[1] * settings[5] if settings[3] else weight_shape[0]
     x, weight, bias = (sample(size, dtype) for size in (shape, weight_shape, (channels,)))
     check_convolution(device, x, weight, bias, *settings)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("taps", [1, 3])
+@pytest.mark.parametrize(("channels", "groups"), [(1, 1), (3, 1), (4, 1), (33, 1), (21, 3), (5, 5)])
+def test_bf16_channels_that_make_no_pairs(device, channels, groups, taps, transposed):
+    outputs = groups if channels == groups > 1 else 64 * groups
+    sides = (channels, outputs // groups) if transposed else (outputs, channels // groups)
+    x, weight = sample((2, channels, 150), torch.bfloat16), sample((*sides, taps), torch.bfloat16)
+    x[1, 0, 70] = torch.nan
+    check_convolution(device, x, weight, None, (1,), (0,), (1,), transposed, (0,), groups)
 
 
 @pytest.mark.parametrize("padding", [(2, 0), (1, 1, 2, 2), (0, 3, 2, 1), (1, 0, 0, 2, 1, 1)])

@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 import torch
+from binding import instruction_sets
 from harness import Expect, check, refused, sample
 
 FORWARD, BACKWARD = "aclnnFlashAttentionScore", "aclnnFlashAttentionScoreGrad"
@@ -103,6 +104,24 @@ def test_many_blocks_of_queries_and_keys(device, dtype):
     run(hidden=mask, mask=mask)
     hidden = mask | (ahead > 300) | (ahead < -20)
     run(hidden=hidden, mask=mask, tokens=(20, 300))
+
+
+@pytest.mark.parametrize("onednn", [False, True])
+def test_a_hidden_end_of_the_keys_may_hold_anything(device, onednn):
+    """This is more than PyTorch and the decomposition give, which multiply NaN by a weight of 0."""
+    q, dy, k, v = (sample((1, 2, length, 16), torch.bfloat16) for length in (40, 40, 100, 100))
+    k[:, :, 70:] = v[:, :, 70:] = torch.nan
+    leaf = q.double().requires_grad_()
+    out = (SCALE * leaf @ k[:, :, :70].double().mT).softmax(-1) @ v[:, :, :70].double()
+    out.backward(dy.double())
+    masks = (None, None, None, (torch.arange(100) >= 70).repeat(40, 1))
+    statistics = [torch.empty(1, 2, 40, 8) for _ in range(2)]
+    device.use(instruction_sets()[0], onednn=onednn)
+    forward = (q, k, v, *masks, *settings(2), *statistics, None, q.clone())
+    Expect(out.detach(), scale=8.0).judge(device.run(FORWARD, forward)[-1], "out")
+    gradients = (*(t.clone() for t in (q, k, v)), None)
+    backward = (q, k, v, dy, *masks, *[None] * 4, *settings(2), *gradients)
+    Expect(leaf.grad, scale=8.0).judge(device.run(BACKWARD, backward)[-3], "dq")
 
 
 @pytest.mark.parametrize("keep", [1.0, 0.7])

@@ -83,6 +83,8 @@ def test_mm_into_its_own_input_and_with_special_values(device):
         x, y = torch.ones(rows, 33), torch.ones(33, 20)
         x[0, 32], y[0, 19] = torch.inf, torch.nan
         check(device, "aclnnMm", x, y, Expect(x @ y), 0)
+        x[1, 0] = torch.nan
+        check(device, "aclnnMm", x.bfloat16(), y.bfloat16(), Expect(x @ y), 0)
 
 
 @pytest.mark.parametrize(

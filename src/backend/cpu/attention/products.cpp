@@ -44,6 +44,15 @@ void for_panels(const GemmKernels& kernels, int64_t begin, int64_t end, const Bo
   }
 }
 
+bool are_finite(const uint16_t* bf16_bits, int64_t count) {
+  constexpr int16_t kExponent = 0x7F80;
+  int16_t greatest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    greatest = std::max(greatest, static_cast<int16_t>(bf16_bits[i] & kExponent));
+  }
+  return greatest != kExponent;
+}
+
 bool meet(Range a, Range b) { return a.begin < b.end && b.begin < a.end; }
 
 }  // namespace
@@ -105,6 +114,8 @@ void HeadFactor::load(int64_t batch, int64_t head, int64_t keys) {
               restrided(tensor_, {keys, size_}, strides_of(tensor_).axes(2, 4), distance_));
     const int64_t pitch = size_ * size_of(DType::bf16);
     std::memset(halves_.data + (keys * pitch), 0, (round_up(keys, sizes_.columns) - keys) * pitch);
+    if (role_ == Role::weigh)
+      is_finite_ &= are_finite(elements_of<uint16_t>(halves_), keys * size_);
   }
 }
 

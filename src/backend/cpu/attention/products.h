@@ -43,7 +43,9 @@ class HeadFactor {
   void load(int64_t batch, int64_t head, int64_t keys);
   // Weights must be 0 for the keys that their query does not see.
   void multiply(FloatRows<float> to, FloatRows<const float> from, const Visibility& seen);
-  [[nodiscard]] bool is_sound() const { return !rounded_ || rounded_->is_sound(); }
+  // oneDNN weighs whole blocks, so a NaN in a hidden key, as in a cache that is not yet filled,
+  // would reach every query. Our own kernels then have to do the work again.
+  [[nodiscard]] bool is_sound() const { return !rounded_ || (rounded_->is_sound() && is_finite_); }
 
  private:
   void pack(const OperandReader& reader) const;
@@ -62,6 +64,7 @@ class HeadFactor {
   int64_t keys_ = 0;
   float* floats_ = nullptr;  // The panels, or the results of streaming.
   View halves_{};            // For oneDNN, the head in bf16.
+  bool is_finite_ = true;    // Whether all those heads have been.
   std::optional<RoundedProduct> rounded_;
 };
 

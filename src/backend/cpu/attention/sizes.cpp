@@ -19,8 +19,9 @@ BlockProducts choose_products(const Machine& machine, const Attention& all, int6
       reader_of(machine, all.value, 3, 0).can_stream()) {
     return BlockProducts::streamed;
   }
+  // The bf16 instructions take pairs of elements.
   const auto is_bf16 = [](const View& view) {
-    return view.dtype == DType::bf16 && view.count != 0;
+    return view.dtype == DType::bf16 && view.count != 0 && view.shape[3] % 2 == 0;
   };
   // The number of keys must not count, since a gradient may get only some of them.
   const int64_t work = Shape{queries, kBlockColumns, all.query.shape[3]}.count();

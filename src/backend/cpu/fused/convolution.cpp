@@ -32,6 +32,16 @@ bool suits_onednn(const WindowAxis& axis) {
          std::max(axis.padding, axis.end_padding) < reach_of(axis);
 }
 
+// The bf16 instructions take the input's channels in pairs. Given an odd number, oneDNN 2.6 reads
+// a channel of the next pixel too, which spreads NaNs, and gets some transposed convolutions wrong.
+bool stays_bf16(const Machine& machine, const Convolution& convolution) {
+  const int64_t inputs = convolution.input.shape[1] / convolution.groups;
+  const bool is_depthwise = convolution.groups > 1 && inputs == 1 && !convolution.is_transposed &&
+                            convolution.out.shape[1] == convolution.groups;
+  return convolution.input.dtype == DType::bf16 && convolution.weight.dtype == DType::bf16 &&
+         (inputs % 2 == 0 || is_depthwise) && onednn::keeps_bf16(machine);
+}
+
 // A tile has some samples, a band of the first axis of the image, and a chunk of the output's
 // channels. With several groups, a chunk holds whole groups.
 class ConvolutionTiling {
@@ -238,9 +248,8 @@ bool CpuEncoder::fused(const Convolution& convolution) {
       !std::ranges::all_of(image_axes(convolution), suits_onednn)) {
     return false;
   }
-  const bool keeps_bf16 = convolution.input.dtype == DType::bf16 &&
-                          convolution.weight.dtype == DType::bf16 && onednn::keeps_bf16(machine);
-  const ConvolutionTiling tiling(convolution, keeps_bf16 ? DType::bf16 : DType::f32);
+  const ConvolutionTiling tiling(convolution,
+                                 stays_bf16(machine, convolution) ? DType::bf16 : DType::f32);
   const View unconverted = arranged_weights(convolution, convolution.weight);
   ConvolutionJob job{convolution, tiling, problem_of(convolution, tiling, unconverted)};
   job.problem.weights.dtype = tiling.dtype;

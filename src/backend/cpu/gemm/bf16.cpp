@@ -25,6 +25,8 @@ struct Bf16Tiling {
         columns(matmul.out.shape[matmul.out.rank - 1], kMostColumns, kColumnUnit),
         depths(matmul.a.shape[matmul.a.rank - 1], kMostDepth, kDepthUnit),
         batches(matmul.out.count / (rows.extent * columns.extent)) {
+    // The instructions take pairs, and the partner of a row's last element must be a zero of ours.
+    depths.size = round_up(depths.size, 2);
     // Narrow tiles cost less than short ones, since oneDNN packs the second operand for each tile.
     constexpr int64_t kEnoughTiles = 16;
     constexpr int64_t kFewestRows = 128;

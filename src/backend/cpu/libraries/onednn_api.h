@@ -10,28 +10,26 @@
 
 namespace foothill::cpu::onednn {
 
-#define FOOTHILL_ONEDNN_COMMON_CALLS(X)                                                        \
-  X(engine_create)                                                                             \
-  X(memory_create)                                                                             \
-  X(memory_desc_get_size) X(memory_destroy) X(memory_set_data_handle) X(primitive_attr_create) \
-      X(primitive_attr_set_scratchpad_mode) X(primitive_create) X(primitive_desc_destroy)      \
-          X(primitive_desc_query) X(primitive_desc_query_md) X(primitive_destroy)              \
-              X(primitive_execute) X(reorder_primitive_desc_create)                            \
-                  X(set_primitive_cache_capacity) X(status2str) X(stream_create) X(stream_destroy)
+// clang-format off
+#define FOOTHILL_ONEDNN_COMMON_CALLS(X) \
+  X(engine_create) X(memory_create) X(memory_desc_get_size) X(memory_destroy) \
+  X(memory_set_data_handle) X(primitive_attr_create) X(primitive_attr_set_scratchpad_mode) \
+  X(primitive_create) X(primitive_desc_destroy) X(primitive_desc_query) X(primitive_desc_query_md) \
+  X(primitive_destroy) X(primitive_execute) X(reorder_primitive_desc_create) \
+  X(set_primitive_cache_capacity) X(status2str) X(stream_create) X(stream_destroy)
 
 #if DNNL_VERSION_MAJOR >= 3
-#define FOOTHILL_ONEDNN_CALLS(X)                                                 \
-  FOOTHILL_ONEDNN_COMMON_CALLS(X)                                                \
-  X(convolution_forward_primitive_desc_create)                                   \
+#define FOOTHILL_ONEDNN_CALLS(X) \
+  FOOTHILL_ONEDNN_COMMON_CALLS(X) X(convolution_forward_primitive_desc_create) \
   X(deconvolution_forward_primitive_desc_create) X(matmul_primitive_desc_create) \
-      X(memory_desc_create_with_strides) X(memory_desc_create_with_tag) X(memory_desc_destroy)
+  X(memory_desc_create_with_strides) X(memory_desc_create_with_tag) X(memory_desc_destroy)
 #else
-#define FOOTHILL_ONEDNN_CALLS(X)                                                                \
-  FOOTHILL_ONEDNN_COMMON_CALLS(X)                                                               \
-  X(dilated_convolution_forward_desc_init)                                                      \
+#define FOOTHILL_ONEDNN_CALLS(X) \
+  FOOTHILL_ONEDNN_COMMON_CALLS(X) X(dilated_convolution_forward_desc_init) \
   X(dilated_deconvolution_forward_desc_init) X(matmul_desc_init) X(memory_desc_init_by_strides) \
-      X(memory_desc_init_by_tag) X(primitive_desc_create)
+  X(memory_desc_init_by_tag) X(primitive_desc_create)
 #endif
+// clang-format on
 
 // Owns one of oneDNN's objects.
 template <class Object>
