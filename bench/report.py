@@ -136,7 +136,7 @@ def further_peers(further: dict[str, Results]) -> str:
     if not rows:
         return ""
     return (
-        "### Further peers\n\nThe geometric mean of the speed-ups in both lists, and the lowest.\n\n"
+        "### Further peers\n\nThe geometric mean of the speed-ups in all cases, and the lowest.\n\n"
         + table(["Peer", *SIZES], rows)
     )
 

@@ -50,7 +50,7 @@ def lengths_table(results: Turns) -> str:
     lengths = sorted({tokens for row in cells.values() for tokens in row}, key=int)
     rows = [[*name, *(row.get(tokens, "") for tokens in lengths)] for name, row in cells.items()]
     return (
-        "### Attention at length\n\nThe time for each visible score, and the speed over PyTorch.\n\n"
+        "### Attention at length\n\nThe time for a visible score, and the speed over PyTorch.\n\n"
         + table(["Pass", "Dtype", *(f"{int(tokens):,} tokens" for tokens in lengths)], rows)
     )
 

@@ -1,4 +1,4 @@
-"""Prints how far the logit of a generated token falls below the best, at most, in f32 on the CPU."""
+"""Prints the most that a generated token's logit falls below the best, in f32 on the CPU."""
 
 import argparse
 import os
