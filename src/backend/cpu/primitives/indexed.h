@@ -82,24 +82,34 @@ void combine_line(IndexedLine line) {
       return line.has_wide_index && line.index_step == sizeof(int64_t) && line.parts == 1 &&
              dense.step == kSize && dense.jump == 0 && picked.step == 0 && picked.jump == kSize;
     };
-    const auto plain = [&](int64_t to_step, int64_t from_step) {
-      // No prefetcher foresees indices that hop about a row, but so many will touch most of it.
+    const auto run_plain = [&](int64_t to_step, int64_t from_step) __attribute__((always_inline)) {
+      // No prefetcher foresees indices that hop about a row. If they are many, they will touch most
+      // of the next one too, which usually follows it.
+      constexpr int64_t kPiece = 64;
       constexpr int64_t kLongestFetchedRow = 16 << 10;
-      if (line.extent <= std::min(4 * line.count, kLongestFetchedRow / kSize)) {
-        const std::byte* const row = (to_step == 0 ? line.to : line.from).data;
-        for (int64_t at = 0; at < line.extent * kSize; at += kCacheLine)
-          __builtin_prefetch(row + at);
+      const bool fetches = line.extent <= std::min(2 * line.count, kLongestFetchedRow / kSize);
+      const int64_t row_bytes = fetches ? line.extent * kSize : 0;
+      uintptr_t next =
+          reinterpret_cast<uintptr_t>((to_step == 0 ? line.to : line.from).data) + row_bytes;
+      const uintptr_t end = next + row_bytes;
+      const int64_t share = divide_up(row_bytes, divide_up(line.count, kPiece));
+      for (int64_t at = 0; at < line.count; at += kPiece) {
+        for (const uintptr_t stop = std::min<uintptr_t>(next + share, end); next < stop;
+             next += kCacheLine) {
+          __builtin_prefetch(std::bit_cast<const void*>(next));
+        }
+        for_each_index({{line.to.data + (at * to_step), to_step, kSize - to_step},
+                        {line.from.data + (at * from_step), from_step, kSize - from_step},
+                        line.index + (at * sizeof(int64_t)),
+                        sizeof(int64_t),
+                        true,
+                        line.extent,
+                        std::min(kPiece, line.count - at)},
+                       move_one);
       }
-      return IndexedLine{{line.to.data, to_step, kSize - to_step},
-                         {line.from.data, from_step, kSize - from_step},
-                         line.index,
-                         sizeof(int64_t),
-                         true,
-                         line.extent,
-                         line.count};
     };
-    if (is_plain(line.to, line.from)) return for_each_index(plain(kSize, 0), move_one);
-    if (is_plain(line.from, line.to)) return for_each_index(plain(0, kSize), move_one);
+    if (is_plain(line.to, line.from)) return run_plain(kSize, 0);
+    if (is_plain(line.from, line.to)) return run_plain(0, kSize);
     return for_each_index(line, move_one);
   }
   if constexpr (requires { Combination::kIsCopy; }) {
