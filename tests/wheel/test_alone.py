@@ -23,7 +23,8 @@ def test_the_wheel_serves_cxx_in_a_clean_environment(run, tmp_path):
 
     libraries = run(foothill, "run", "ldd", "./add").stdout.splitlines()
     outside = {line.split(".so")[0].strip() for line in libraries if str(home) not in line}
-    system = {"linux-vdso", "libc", "libm", "libstdc++", "libgcc_s", "libatomic"}
+    # libmvec is a part of the C library, as libm is.
+    system = {"linux-vdso", "libc", "libm", "libmvec", "libstdc++", "libgcc_s", "libatomic"}
     assert {name for name in outside - system if "ld-linux" not in name} == set()
     # Python's way with a closed pipe does not reach the program.
     assert run(foothill, "run", "sh", "-c", "yes | head -1").stderr == ""
